@@ -1,0 +1,71 @@
+package hostspec
+
+// Status is the agent's answer to every request: the host as it now is, against the request's spec.
+type Status struct {
+	Identity Identity `json:"identity"`
+	// Installed says that Winch or upstream has set this host up before.
+	Installed bool     `json:"installed,omitempty"`
+	Problem   *Problem `json:"problem,omitempty"`
+	// MissingBlobs are the hashes that must be uploaded before the core can be applied.
+	MissingBlobs []string `json:"missingBlobs,omitempty"`
+	// Live and Disruptive name, in a few words each, the changes still to make. Starting a stopped service
+	// and repairing a file are live. A restart of the host is in RebootNeeded alone.
+	Live       []string `json:"live,omitempty"`
+	Disruptive []string `json:"disruptive,omitempty"`
+	// RebootNeeded says that a change which was already made takes effect only after a restart.
+	RebootNeeded bool `json:"rebootNeeded,omitempty"`
+	// NeedsCertificate says that the kubelet runs and has no valid client certificate.
+	NeedsCertificate bool `json:"needsCertificate,omitempty"`
+	// WaitingAt is the first gate that is still shut, when nothing else can be done until it opens.
+	WaitingAt Gate `json:"waitingAt,omitempty"`
+	// Removed says that Remove has finished.
+	Removed bool `json:"removed,omitempty"`
+}
+
+// Converged reports whether the host matches the spec, with every service running.
+func (s *Status) Converged() bool {
+	return s.Problem == nil && !s.RebootNeeded && !s.NeedsCertificate && s.WaitingAt == "" &&
+		len(s.MissingBlobs)+len(s.Live)+len(s.Disruptive) == 0
+}
+
+// Identity is who the host says it is.
+type Identity struct {
+	// BootID differs after every restart. It is set even when the status holds a problem.
+	BootID string `json:"bootID"`
+	// NodeName is the name that the kubelet registers, once any rename has taken effect.
+	NodeName string `json:"nodeName,omitempty"`
+	// Names are the host's own name and its fully qualified form, in lower case.
+	Names []string `json:"names,omitempty"`
+	// Addresses are the host's own IPv4 addresses, without those of the pod network.
+	Addresses []string `json:"addresses,omitempty"`
+}
+
+// Problem is why the agent cannot go on. Its message says what was found and what to do, and holds no secret.
+type Problem struct {
+	Kind    ProblemKind `json:"kind"`
+	Message string      `json:"message"`
+}
+
+// ProblemKind becomes the reason on the host's state.
+type ProblemKind string
+
+// Problems found before a host is changed.
+const (
+	WindowsSetupRunning  ProblemKind = "WindowsSetupRunning"
+	UnsupportedWindows   ProblemKind = "UnsupportedWindows"
+	NotAdministrator     ProblemKind = "NotAdministrator"
+	DiskFull             ProblemKind = "DiskFull"
+	ClockSkew            ProblemKind = "ClockSkew"
+	ForeignContainerd    ProblemKind = "ForeignContainerd"
+	VXLANPortUnsupported ProblemKind = "VXLANPortUnsupported"
+	APIServerUnreachable ProblemKind = "APIServerUnreachable"
+	AddressNotOnHost     ProblemKind = "AddressNotOnHost"
+)
+
+// Problems met while changing it.
+const (
+	// AgentFailed says that the new agent did not start as a service, and that any previous one is back.
+	AgentFailed   ProblemKind = "AgentFailed"
+	ServiceFailed ProblemKind = "ServiceFailed"
+	ApplyFailed   ProblemKind = "ApplyFailed"
+)

@@ -1,0 +1,86 @@
+// Package names holds every name that a user or another component of the cluster types.
+package names
+
+// Prefix starts each of Winch's labels and annotations.
+const Prefix = "windowsmachineconfig.openshift.io/"
+
+// Namespaces. The operator's own is a setting; DefaultNamespace is only where the manifests put it.
+const (
+	DefaultNamespace       = "openshift-windows-machine-config-operator"
+	MachineAPINamespace    = "openshift-machine-api"
+	ClusterAPINamespace    = "openshift-cluster-api"
+	MachineConfigNamespace = "openshift-machine-config-operator"
+	ConfigNamespace        = "openshift-config"
+)
+
+// Operators, by the name of their Deployment and ServiceAccount.
+const (
+	Operator       = "winch"
+	Upstream       = "windows-machine-config-operator"
+	UpstreamDaemon = "windows-instance-config-daemon"
+)
+
+// Objects that users make or name.
+const (
+	PrivateKeySecret = "cloud-private-key"
+	PrivateKeyField  = "private-key.pem"
+	UserDataSecret   = "windows-user-data"
+	UserDataField    = "userData"
+	InstanceList     = "windows-instances"
+)
+
+// Objects that Winch keeps in its own namespace.
+const (
+	KeyringSecret  = "winch-keyring"
+	FleetConfigMap = "winch-fleet"
+)
+
+// Labels.
+const (
+	// OSIDLabel, set to Windows, hands a Machine to Winch.
+	OSIDLabel = "machine.openshift.io/os-id"
+	Windows   = "Windows"
+	// IgnoreLabel, set to "true", takes it back.
+	IgnoreLabel = Prefix + "ignore"
+	// BYOHLabel, set to "true", marks the Node of a listed host.
+	BYOHLabel = Prefix + "byoh"
+	// RecordLabel, set to "true", marks the ConfigMap that stands for a listed host.
+	RecordLabel   = Prefix + "record"
+	NodeOSIDLabel = "node.openshift.io/os_id"
+	WorkerLabel   = "node-role.kubernetes.io/worker"
+)
+
+// Annotations that Winch writes.
+const (
+	State        = Prefix + "state"
+	StateReason  = Prefix + "state-reason"
+	StateMessage = Prefix + "state-message"
+	StateSince   = Prefix + "state-since"
+	// Memory holds, as JSON, what a restarted operator needs to go on.
+	Memory      = Prefix + "memory"
+	HostKey     = Prefix + "ssh-host-key"
+	HostKeyType = Prefix + "ssh-host-key-type"
+	Version     = Prefix + "version"
+	PubKeyHash  = Prefix + "pub-key-hash"
+)
+
+// Annotations that administrators write. Unless a value is described, only their presence counts.
+const (
+	// RebootRequired, on a record or its Node, asks for one drained restart. Winch removes it.
+	RebootRequired = Prefix + "reboot-required"
+	// Maintenance, on a record, keeps the node drained until it is removed.
+	Maintenance = Prefix + "maintenance"
+	// Paused, on a record or on the fleet's ConfigMap, stops all work.
+	Paused = Prefix + "paused"
+	// Resume, on the fleet's ConfigMap, lifts a halted rollout. Winch removes it.
+	Resume = Prefix + "resume"
+	// Forget, on the record of a host that is no longer listed, drops it without cleaning it.
+	Forget = Prefix + "forget"
+	// TrustHostKey, on a record, holds the SHA256 fingerprint of a new host key to accept. Winch removes it.
+	TrustHostKey = Prefix + "trust-host-key"
+	// RetireKey, on the keyring, holds the comma-separated hashes of old keys to destroy. Winch removes it.
+	RetireKey = Prefix + "retire-key"
+)
+
+// StartupTaint keeps pods off a Node until its host is fully configured. The autoscaler knows the prefix.
+const StartupTaint = "startup-taint.cluster-autoscaler.kubernetes.io/winch"
