@@ -1,0 +1,85 @@
+// Package finding is what the admission rules have in common: how a fault is worded, and when it refuses an update.
+package finding
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Verdict is what a finding does to a request.
+type Verdict string
+
+// A finding either refuses a request, or lets it pass with a warning.
+const (
+	Deny Verdict = "deny"
+	Warn Verdict = "warn"
+)
+
+// Finding is one fault in one object.
+type Finding struct {
+	// Rule is the name of the rule that found it.
+	Rule    string
+	Verdict Verdict
+	Field   string
+	// Value is what the field holds. It is empty when that is nothing, or is not to be shown.
+	Value string
+	// Message gives the cause and the fix.
+	Message string
+	// hidden tells two faults apart when Value cannot.
+	hidden string
+}
+
+// Concerning ties a finding to a value that it must not show, so that a new bad value is a new fault.
+func (f Finding) Concerning(secret string) Finding {
+	f.hidden = secret
+	return f
+}
+
+// Softened gives the same finding as a warning.
+func (f Finding) Softened() Finding {
+	f.Verdict = Warn
+	return f
+}
+
+// String gives the finding on one line.
+func (f Finding) String() string {
+	if f.Value == "" {
+		return fmt.Sprintf("%s: %s [%s]", f.Field, f.Message, f.Rule)
+	}
+	return fmt.Sprintf("%s: %.253q: %s [%s]", f.Field, f.Value, f.Message, f.Rule)
+}
+
+// List is all the findings in one object.
+type List []Finding
+
+// With gives the findings that have a verdict.
+func (l List) With(verdict Verdict) List {
+	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Verdict != verdict })
+}
+
+// Strings gives each finding's line.
+func (l List) Strings() []string {
+	var lines []string
+	for _, f := range l {
+		lines = append(lines, f.String())
+	}
+	return lines
+}
+
+// Since softens each fault that the stored object already had, so that an update is refused only for what it
+// introduces.
+func (l List) Since(stored List) List {
+	// The wording may differ, as it can name other parts of the object.
+	identity := func(f Finding) Finding { f.Message = ""; return f }
+	known := map[Finding]bool{}
+	for _, f := range stored {
+		known[identity(f)] = true
+	}
+	result := slices.Clone(l)
+	for i, f := range result {
+		if known[identity(f)] {
+			result[i] = f.Softened()
+		}
+	}
+	return result
+}

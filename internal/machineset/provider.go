@@ -1,0 +1,102 @@
+package machineset
+
+import (
+	"encoding/json"
+
+	configv1 "github.com/openshift/api/config/v1"
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/winch-operator/winch/internal/finding"
+)
+
+// providerSpec is one platform's provider spec, with the rules that read it.
+type providerSpec interface {
+	GetObjectKind() schema.ObjectKind
+	platform() configv1.PlatformType
+	// fits reports whether the spec has the field that this platform needs and never fills in by default.
+	fits() bool
+	userData() string
+	checkZone(cluster Cluster, allowUnknown bool) finding.List
+	checkWindows(*check)
+}
+
+var kinds = map[configv1.PlatformType]string{
+	configv1.AWSPlatformType:     "AWSMachineProviderConfig",
+	configv1.AzurePlatformType:   "AzureMachineProviderSpec",
+	configv1.GCPPlatformType:     "GCPMachineProviderSpec",
+	configv1.VSpherePlatformType: "VSphereMachineProviderSpec",
+	configv1.NutanixPlatformType: "NutanixMachineProviderConfig",
+}
+
+// platformOf gives the platform whose kind this is, or "".
+func platformOf(kind string) configv1.PlatformType {
+	for platform, own := range kinds {
+		if own == kind {
+			return platform
+		}
+	}
+	return ""
+}
+
+// decode gives the provider spec, or else the reason why no rule can read it.
+func decode(provider machinev1beta1.ProviderSpec, platform configv1.PlatformType) (providerSpec, finding.List) {
+	if platform != "" && kinds[platform] == "" {
+		return nil, finding.List{platformOther.Warn(labelsPath, "",
+			"platform %s has no Windows Machines; list the hosts in the windows-instances ConfigMap instead", platform)}
+	}
+	if provider.Value == nil || len(provider.Value.Raw) == 0 {
+		return nil, finding.List{specUnreadable.Deny(specPath, "", "is missing, so no VM can be made; start from oc winch machineset")}
+	}
+	var header struct{ Kind string }
+	// A kind that cannot be read names no platform. Whether that is a fault is up to the provider's decoder.
+	_ = json.Unmarshal(provider.Value.Raw, &header)
+	claimed := platformOf(header.Kind)
+	if platform == "" {
+		platform = claimed
+	}
+	if platform == "" {
+		return nil, finding.List{platformOther.Warn(specPath+".kind", header.Kind,
+			"names no supported platform, so the provider spec is not checked; set the kind of your platform")}
+	}
+
+	spec, err := unmarshal(provider.Value.Raw, platform)
+	if claimed != "" && claimed != platform && !spec.fits() {
+		return nil, finding.List{specForeign.Deny(specPath+".kind", header.Kind,
+			"is for %s, but this cluster runs on %s; write a %s, starting from oc winch machineset", claimed, platform, kinds[platform])}
+	}
+	if err != nil {
+		return nil, finding.List{specUnreadable.Deny(specPath, "", "the %s provider cannot read it: %.300q; correct that field", platform, err)}
+	}
+	return spec, nil
+}
+
+// unmarshal uses the same decoder as the platform's provider. All skip unknown fields and ignore the case of keys,
+// and the YAML one also takes a number for a string.
+func unmarshal(raw []byte, platform configv1.PlatformType) (providerSpec, error) {
+	switch platform {
+	case configv1.AWSPlatformType:
+		spec := &aws{}
+		return spec, json.Unmarshal(raw, &spec.AWSMachineProviderConfig)
+	case configv1.AzurePlatformType:
+		spec := &azure{}
+		return spec, yaml.Unmarshal(raw, &spec.AzureMachineProviderSpec)
+	case configv1.GCPPlatformType:
+		spec := &gcp{}
+		return spec, yaml.Unmarshal(raw, &spec.GCPMachineProviderSpec)
+	case configv1.VSpherePlatformType:
+		spec := &vsphere{}
+		return spec, json.Unmarshal(raw, &spec.VSphereMachineProviderSpec)
+	default:
+		spec := &nutanix{}
+		return spec, json.Unmarshal(raw, &spec.NutanixMachineProviderConfig)
+	}
+}
+
+func (c *check) kind(spec providerSpec) {
+	kind := spec.GetObjectKind().GroupVersionKind().Kind
+	if claimed := platformOf(kind); claimed != "" && claimed != spec.platform() {
+		c.add(specKind.Warn(specPath+".kind", kind, "is for %s; set it to %s", claimed, kinds[spec.platform()]))
+	}
+}
