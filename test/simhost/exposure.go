@@ -1,0 +1,42 @@
+package simhost
+
+import (
+	"bytes"
+	"slices"
+)
+
+// exposure is what a file held while a user who is no administrator could read it.
+type exposure struct {
+	path    string
+	content content
+}
+
+func (h *Host) expose(file *node, public bool) {
+	if frozen := file.content.freeze(); public {
+		h.exposures = append(h.exposures, exposure{path: file.path(), content: frozen})
+	}
+}
+
+// Exposed names the files that ever held the text while a user who is no administrator could read them.
+// With no text, it names every file that was ever written in the open.
+func (h *Host) Exposed(text string) []string {
+	h.mu.Lock()
+	exposures := slices.Clone(h.exposures)
+	h.unlock()
+	var paths []string
+	for _, e := range exposures {
+		if text == "" || bytes.Contains(e.content.bytes(), []byte(text)) {
+			paths = append(paths, e.path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// Private reports whether a path exists and is for administrators alone.
+func (h *Host) Private(path string) bool {
+	h.mu.Lock()
+	defer h.unlock()
+	found, err := h.disk.find(path)
+	return err == nil && found.private
+}

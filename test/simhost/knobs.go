@@ -1,0 +1,74 @@
+package simhost
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Knobs make a host slow, odd or faulty. The zero value is a healthy host on which nothing takes time.
+type Knobs struct {
+	// ShutdownDelay is how long the host goes on answering after a restart is ordered.
+	ShutdownDelay time.Duration
+	// RebootTime is how long it then refuses connections.
+	RebootTime time.Duration
+	// FeatureTime is how long the Containers feature takes to install.
+	FeatureTime time.Duration
+	// BootKeys, when set, replace the authorized keys at each boot, as persistent user data does on AWS.
+	BootKeys []string
+
+	// Build and Revision default to those of a patched Server 2022, and Architecture to amd64.
+	Build, Revision  uint32
+	Architecture     string
+	Workstation      bool
+	SetupRunning     bool
+	NotAdministrator bool
+	ClockOffset      time.Duration
+	// OtherAddress, when set, is a second address of the host, and holds the default route.
+	OtherAddress netip.Addr
+	// APIUnresolvable and APIUnreachable fail the lookup of the API server, and the connection to it.
+	APIUnresolvable, APIUnreachable bool
+
+	RefuseLoginsUntil time.Time
+	// Silent makes sshd accept new connections and never say a word.
+	Silent    bool
+	RoundTrip time.Duration
+	// BitsPerSecond bounds what the host receives, over all its connections.
+	BitsPerSecond int64
+	// Reply replaces the output of every command, which then does not run.
+	Reply Reply
+
+	// CutAfterBytes, HangAfterBytes and SlowAfterBytes count received bytes down, and act once as they reach zero:
+	// the connection is reset, it goes silent for good, or BitsPerSecond falls to SlowLink.
+	CutAfterBytes, HangAfterBytes, SlowAfterBytes int64
+	// KillAgentAfterCalls kills the next command once it has made that many system calls, and is then cleared.
+	KillAgentAfterCalls int
+
+	// EndpointFailures counts down the attempts to create an HNS endpoint that fail.
+	EndpointFailures int
+	// NetworkLinger is how long a deleted HNS network stays listed.
+	NetworkLinger time.Duration
+	// ProcessLinger is how long a process holds its executable after its service shows as stopped.
+	ProcessLinger time.Duration
+	// FailingServices exit as soon as they are started.
+	FailingServices []string
+}
+
+// SlowLink is the speed, in bits per second, that SlowAfterBytes brings on.
+const SlowLink = 1 << 20
+
+// Reply is a way for a host to answer nonsense.
+type Reply string
+
+// The replies of a host that has lost its mind.
+const (
+	GarbageReply Reply = "Garbage"
+	EndlessReply Reply = "Endless"
+)
+
+// Tune changes the knobs of a running host. The function must not use the host.
+func (h *Host) Tune(change func(*Knobs)) {
+	h.mu.Lock()
+	defer h.unlock()
+	change(&h.knobs)
+	h.notify()
+}

@@ -1,0 +1,90 @@
+package simhost
+
+import (
+	"net"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	maxSessions          = 10
+	fingerprintExtension = "fingerprint"
+)
+
+func (h *Host) accept(during *boot) {
+	for {
+		conn, err := during.listener.Accept()
+		if err != nil {
+			return
+		}
+		go h.serve(during, &link{TCPConn: conn.(*net.TCPConn), host: h})
+	}
+}
+
+func (h *Host) serve(during *boot, l *link) {
+	defer l.Close()
+	config := &ssh.ServerConfig{ServerVersion: "SSH-2.0-OpenSSH_for_Windows_9.5", PublicKeyCallback: h.checkLogin}
+	h.mu.Lock()
+	if h.boot != during {
+		h.unlock()
+		return
+	}
+	config.AddHostKey(h.hostKey)
+	h.totals.SSHConnections++
+	during.links[l], l.hung = true, h.knobs.Silent
+	h.unlock()
+	defer func() {
+		h.mu.Lock()
+		defer h.unlock()
+		delete(during.links, l)
+		h.notify()
+	}()
+
+	conn, channels, requests, err := ssh.NewServerConn(l, config)
+	if err != nil {
+		return
+	}
+	h.mu.Lock()
+	h.record(Event{Kind: LoggedIn, Subject: conn.User(), Detail: conn.Permissions.Extensions[fingerprintExtension]})
+	h.unlock()
+	go ssh.DiscardRequests(requests)
+	sessions := make(chan struct{}, maxSessions)
+	for offered := range channels {
+		if offered.ChannelType() != "session" || len(sessions) == maxSessions {
+			_ = offered.Reject(ssh.Prohibited, "open failed")
+			continue
+		}
+		channel, requests, err := offered.Accept()
+		if err != nil {
+			continue
+		}
+		sessions <- struct{}{}
+		go func() {
+			defer channel.Close()
+			defer func() { <-sessions }()
+			h.serveSession(during, channel, requests)
+		}()
+	}
+}
+
+// serveSession runs the one command or subsystem of a channel. There is no terminal and no interactive shell.
+func (h *Host) serveSession(during *boot, channel ssh.Channel, requests <-chan *ssh.Request) {
+	for request := range requests {
+		var payload struct{ Text string }
+		known := ssh.Unmarshal(request.Payload, &payload) == nil &&
+			(request.Type == "exec" || (request.Type == "subsystem" && payload.Text == "sftp"))
+		_ = request.Reply(known, nil)
+		if !known {
+			continue
+		}
+		go ssh.DiscardRequests(requests)
+		var exit struct{ Status uint32 }
+		if request.Type == "exec" {
+			exit.Status = h.runCommand(during, payload.Text, channel)
+		} else {
+			h.serveSFTP(during, channel)
+		}
+		_, _ = channel.SendRequest("exit-status", false, ssh.Marshal(exit))
+		return
+	}
+}
