@@ -1,0 +1,77 @@
+//go:build windows
+
+package winsys
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/windows"
+
+	"github.com/winch-operator/winch/internal/agent"
+)
+
+// busyPatience outlasts a virus scanner or a reader that has a file open for a moment.
+const busyPatience = time.Second
+
+func (system) Open(path string) (io.ReadCloser, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+func (system) Create(path string) (io.WriteCloser, error) {
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, markDiskFull(err)
+	}
+	return flushedFile{file}, nil
+}
+
+func (system) Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
+
+func (system) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(path) }
+
+func (system) Rename(from, to string) error {
+	return markDiskFull(whenFree(func() error { return os.Rename(from, to) }))
+}
+
+func (system) Remove(path string) error {
+	return whenFree(func() error { return os.Remove(path) })
+}
+
+// whenFree repeats a change that another process's open handle may be blocking.
+func whenFree(change func() error) (err error) {
+	ctx, cancel := context.WithTimeout(context.Background(), busyPatience)
+	defer cancel()
+	_ = poll(ctx, func() (bool, error) {
+		err = change()
+		return !errors.Is(err, windows.ERROR_SHARING_VIOLATION) && !errors.Is(err, windows.ERROR_ACCESS_DENIED), nil
+	})
+	return err
+}
+
+type flushedFile struct{ file *os.File }
+
+func (f flushedFile) Write(data []byte) (int, error) {
+	n, err := f.file.Write(data)
+	return n, markDiskFull(err)
+}
+
+func (f flushedFile) Close() error {
+	return markDiskFull(errors.Join(f.file.Sync(), f.file.Close()))
+}
+
+func markDiskFull(err error) error {
+	if errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL) {
+		return fmt.Errorf("%w: %w", agent.ErrDiskFull, err)
+	}
+	return err
+}
