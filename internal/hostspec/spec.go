@@ -35,6 +35,10 @@ type Core struct {
 // Live is applied at once, under running pods.
 type Live struct {
 	Files []File `json:"files,omitempty"`
+	// KeepFiles are paths whose content the cluster cannot give just now. The host keeps what it last applied there.
+	KeepFiles []string `json:"keepFiles,omitempty"`
+	// KeepRoots says that TrustedRoots is incomplete: the host adds them and removes none.
+	KeepRoots bool `json:"keepRoots,omitempty"`
 	// TrustedRoots are DER certificates for the machine's root store.
 	TrustedRoots [][]byte `json:"trustedRoots,omitempty"`
 	Keys         Keys     `json:"keys"`
@@ -103,6 +107,8 @@ type Service struct {
 	Environment []string `json:"environment,omitempty"`
 	// Reads lists the files, executables included, that the service reads only as it starts.
 	Reads []string `json:"reads,omitempty"`
+	// Needs lists live files without which the service cannot start. While the spec lacks one, the service is left out.
+	Needs []string `json:"needs,omitempty"`
 	// Helpers are executables whose processes outlive the service and must end before their file is replaced.
 	Helpers []string `json:"helpers,omitempty"`
 	// Critical says that pods suffer when the service stops.

@@ -30,7 +30,7 @@ func (s *Status) Converged() bool {
 
 // Identity is who the host says it is.
 type Identity struct {
-	// BootID differs after every restart. It is set even when the status holds a problem.
+	// BootID differs after every restart. It is set even when the status holds a problem, but for NotAdministrator.
 	BootID string `json:"bootID"`
 	// NodeName is the name that the kubelet registers, once any rename has taken effect.
 	NodeName string `json:"nodeName,omitempty"`

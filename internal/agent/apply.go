@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// apply stores as much of the request as is allowed and possible, and converges on that.
+func (c *command) apply(ctx context.Context) (hostspec.Status, error) {
+	refusal := c.preflight(ctx)
+	if refusal != nil && !c.installed {
+		return hostspec.Status{}, refusal
+	}
+	if err := c.installAgent(ctx); err != nil {
+		status, _ := c.report(ctx)
+		return status, err
+	}
+	c.restarting = c.request.Verb == hostspec.Reboot && c.request.BootID == c.facts.BootID
+
+	failure := errors.Join(refusal, c.accept(ctx, refusal == nil), c.converge(ctx, true))
+	c.inbox.tidy(c.request.Spec.Core)
+	status, err := c.report(ctx)
+	if len(status.MissingBlobs) > 0 && errors.Is(failure, errBlobMissing) {
+		failure = nil // The status asks for it, and the next Apply meets any other fault again.
+	}
+	if c.restarting {
+		c.log.Info("restarting the host")
+		err = errors.Join(err, wrap("restarting the host", c.sys.Reboot()))
+	}
+	return status, errors.Join(failure, err)
+}
+
+func (c *command) accept(ctx context.Context, coreAllowed bool) error {
+	if c.state.Leaving != nil {
+		if err := c.converge(ctx, true); err != nil {
+			return wrap("finishing an earlier removal", err)
+		}
+	}
+	err := c.update(func(s *state) {
+		s.Live = c.live()
+		s.Rejoin = s.Rejoin || c.request.Rejoin && c.core() != nil && (s.Core != nil || c.upstream)
+		if c.lostCertificate() {
+			delete(s.Started, kubeletService)
+			s.Certified = false
+		}
+	})
+	if core := c.core(); err == nil && core != nil && coreAllowed {
+		return c.acceptCore(ctx, core)
+	}
+	return err
+}
+
+func (c *command) acceptCore(ctx context.Context, core *hostspec.Core) error {
+	node, err := c.nodeFor(ctx, core)
+	if err != nil {
+		return err
+	}
+	if c.request.Drained {
+		if err := c.changeMachine(ctx, core); err != nil {
+			return err
+		}
+	}
+	complete, err := c.stage(core)
+	if err != nil || !complete || !c.isNew(core) {
+		return err
+	}
+	if !c.request.Drained && len(slices.Concat(c.machineChanges(core), c.disruptions(core, node))) > 0 {
+		return nil
+	}
+
+	first := c.state.Core == nil || c.upstream
+	if first && len(c.nodeServices) == 0 {
+		// What an earlier life in another cluster left behind would clash with this one.
+		if err := c.forgetCluster(core); err != nil {
+			return err
+		}
+	}
+	c.log.Info("accepting a new core", "drained", c.request.Drained)
+	err = c.update(func(s *state) {
+		if first {
+			s.Adopting = len(c.nodeServices) > 0
+			s.Started = c.alreadyRight(core, node)
+		}
+		s.Core, s.Node = core, node
+	})
+	c.upstream = c.upstream && err != nil
+	return err
+}

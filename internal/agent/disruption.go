@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"slices"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// disruptions names what pods would feel if core were applied. It compares definitions and never asks what runs:
+// a service that happens to be down does not make a change harmless.
+func (h *host) disruptions(core *hostspec.Core, node node) []string {
+	if h.upstream {
+		return []string{"take the host over from the Windows Machine Config Operator"}
+	}
+	if !h.isNew(core) {
+		return nil
+	}
+	next := desired{core: core, node: node}
+	if h.state.Core == nil {
+		return h.disruptionsUnrecorded(next)
+	}
+	applied := desired{core: h.state.Core, node: h.state.Node}
+	var changes, stopping []string
+	for _, old := range applied.core.Services {
+		service, kept := next.service(old.Name)
+		if kept && applied.fingerprint(old) == next.fingerprint(service) && !dependsOnAny(old.DependsOn, stopping) {
+			continue
+		}
+		stopping = append(stopping, old.Name)
+		switch {
+		case !old.Critical && !service.Critical:
+		case kept:
+			changes = append(changes, "restart "+old.Name)
+		default:
+			changes = append(changes, "remove "+old.Name)
+		}
+	}
+	return changes
+}
+
+// disruptionsUnrecorded judges a host that has node services and no record of them by what is on its disk.
+func (h *host) disruptionsUnrecorded(next desired) []string {
+	right := h.alreadyRight(next.core, next.node)
+	var changes []string
+	for _, name := range h.nodeServices {
+		switch service, kept := next.service(name); {
+		case !kept:
+			changes = append(changes, "remove "+name)
+		case service.Critical && right[service.Name] == "":
+			changes = append(changes, "restart "+name)
+		}
+	}
+	return changes
+}
+
+// alreadyRight gives the fingerprints of the services that the host has just as core wants them.
+func (h *host) alreadyRight(core *hostspec.Core, node node) map[string]string {
+	d := desired{core: core, node: node}
+	right := map[string]string{}
+	for _, service := range core.Services {
+		actual, err := h.sys.Service(service.Name)
+		if err != nil || !sameConfig(actual.ServiceConfig, d.config(service)) {
+			continue
+		}
+		if !slices.ContainsFunc(d.inputs(service), func(file hostspec.File) bool {
+			return !needsNetwork(file) && h.digest(file.Path) != d.digest(file)
+		}) {
+			right[service.Name] = d.fingerprint(service)
+		}
+	}
+	return right
+}
+
+func dependsOnAny(dependencies, names []string) bool {
+	return slices.ContainsFunc(dependencies, func(name string) bool { return containsFold(names, name) })
+}

@@ -1,0 +1,143 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// writeFiles repairs a file without restarting its service, which read the right bytes when it started.
+func (p *pass) writeFiles(ctx context.Context) {
+	files := p.desired.files()
+	if !p.dry && !p.check(p.claimFiles(files)) {
+		p.unwritten = pathsOf(files)
+		return
+	}
+	for _, file := range files {
+		if needsNetwork(file) && p.network.ID == "" {
+			continue
+		}
+		if want := p.desired.digest(file); p.host.digest(file.Path) != want {
+			if !p.change("write "+file.Path, func() error { return p.writeFile(ctx, file, want) }) {
+				p.unwritten = append(p.unwritten, file.Path)
+			}
+		}
+	}
+}
+
+func (p *pass) writeFile(ctx context.Context, file hostspec.File, hash string) error {
+	if err := p.endOrphanedHelpers(ctx, file.Path); err != nil {
+		return err
+	}
+	if file.Blob != nil {
+		return p.restore(file)
+	}
+	err := p.write(file.Path, bytes.NewReader(p.content(file)), "")
+	if err == nil {
+		p.remember(file.Path, hash)
+	}
+	return err
+}
+
+// endOrphanedHelpers ends the processes of an executable that have outlived their service.
+func (p *pass) endOrphanedHelpers(ctx context.Context, path string) error {
+	for _, service := range p.core.Services {
+		if containsFold(service.Helpers, path) && p.exists(path) && !p.isRunning(service.Name) {
+			return p.sys.EndProcesses(ctx, path)
+		}
+	}
+	return nil
+}
+
+// claimFiles enters files, and the directories to be made for them, in the inventory before they exist.
+func (h *host) claimFiles(files []hostspec.File) error {
+	fresh := slices.DeleteFunc(pathsOf(files), func(path string) bool { return containsFold(h.state.Inventory.Files, path) })
+	if len(fresh) == 0 {
+		return nil
+	}
+	return h.update(func(s *state) {
+		for _, path := range fresh {
+			s.Inventory.Files = append(s.Inventory.Files, path)
+			s.Inventory.Directories = withFold(s.Inventory.Directories, h.absentDirs(parent(path))...)
+		}
+	})
+}
+
+func (p *pass) removeStrayFiles(ctx context.Context) {
+	if !p.thorough {
+		return
+	}
+	wanted := pathsOf(p.desired.files())
+	for _, path := range p.state.Inventory.Files {
+		if containsFold(wanted, path) {
+			continue
+		}
+		p.change("delete "+path, func() error {
+			if isExecutable(path) && p.exists(path) {
+				if err := p.sys.EndProcesses(ctx, path); err != nil {
+					return err
+				}
+			}
+			if err := p.removeFile(path); err != nil {
+				return err
+			}
+			p.state.Inventory.Files, p.unsaved = withoutFold(p.state.Inventory.Files, path), true
+			return nil
+		})
+	}
+}
+
+// makeDirectories also protects those that it finds, as any user may have made them.
+func (p *pass) makeDirectories(context.Context) {
+	var made, found []string
+	for _, dir := range p.core.Directories {
+		dir = strings.TrimSuffix(dir, `\`)
+		if absent := p.absentDirs(dir); len(absent) > 0 {
+			made = withFold(made, absent...)
+		} else if !containsFold(p.state.Inventory.Directories, dir) {
+			found = append(found, dir)
+		}
+	}
+	if len(made)+len(found) == 0 {
+		return
+	}
+	p.change("make the node's directories", func() error {
+		for _, dir := range found {
+			if err := p.sys.Protect(dir); err != nil {
+				return err
+			}
+		}
+		err := p.update(func(s *state) {
+			s.Inventory.Directories = withFold(s.Inventory.Directories, slices.Concat(made, found)...)
+		})
+		for i := 0; err == nil && i < len(made); i++ {
+			err = p.mkdirAll(made[i])
+		}
+		return err
+	})
+}
+
+// removeStrayDirectories takes the empty directories of the inventory that nothing needs. Logs stay.
+func (p *pass) removeStrayDirectories() {
+	needed := slices.Concat(p.core.Directories, pathsOf(p.desired.files()), []string{stateDir, logDir})
+	innermostFirst := slices.SortedFunc(slices.Values(p.state.Inventory.Directories), func(a, b string) int { return len(b) - len(a) })
+	for _, dir := range innermostFirst {
+		if slices.ContainsFunc(needed, func(path string) bool { return within(path, dir) }) {
+			continue
+		}
+		if within(dir, logDir) || p.check(p.removeIfEmpty(dir)) {
+			p.state.Inventory.Directories, p.unsaved = withoutFold(p.state.Inventory.Directories, dir), true
+		}
+	}
+}
+
+func pathsOf(files []hostspec.File) []string {
+	paths := make([]string, len(files))
+	for i, file := range files {
+		paths[i] = file.Path
+	}
+	return paths
+}

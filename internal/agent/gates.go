@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+const (
+	firstPoll   = 5 * time.Millisecond
+	slowestPoll = 100 * time.Millisecond
+)
+
+func (p *pass) isOpen(gate hostspec.Gate) bool {
+	switch gate {
+	case hostspec.CertificateGate:
+		return p.isAdmitted(p.core)
+	case hostspec.PodNetworkGate:
+		return p.network.ID != ""
+	}
+	return true
+}
+
+// rest waits, without the lock, for limit to pass or for the gate of the last pass to open.
+func (h *host) rest(ctx context.Context, limit time.Duration) {
+	core := orEmpty(h.state.Core)
+	switch {
+	case h.waitingAt == hostspec.CertificateGate:
+		poll(ctx, limit, func() bool { return h.isAdmitted(core) })
+	case h.waitingAt == hostspec.PodNetworkGate && h.attachFailure == nil && core.PodNetwork != nil:
+		poll(ctx, limit, func() bool {
+			network, _ := h.podNetwork(core.PodNetwork.Name)
+			return network.ID != ""
+		})
+	default:
+		sleep(ctx, limit)
+	}
+}
+
+// poll asks, ever more slowly, until the answer is yes or limit has passed. It gives the last answer.
+func poll(ctx context.Context, limit time.Duration, done func() bool) bool {
+	deadline := time.Now().Add(limit)
+	for delay := firstPoll; ; delay = min(2*delay, slowestPoll) {
+		sleep(ctx, min(delay, time.Until(deadline)))
+		if done() {
+			return true
+		}
+		if ctx.Err() != nil || !time.Now().Before(deadline) {
+			return false
+		}
+	}
+}
+
+func sleep(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}

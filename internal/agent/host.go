@@ -1,0 +1,120 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/go-logr/logr"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// Names on the host.
+const (
+	// ServiceName is the agent's own service, and ServiceCommand the argument that it runs with.
+	ServiceName    = "winch-agent"
+	ServiceCommand = "service"
+	// LogDir holds the agent's logs, where `oc adm node-logs` finds them.
+	LogDir = logDir + `\` + ServiceName
+
+	kubeletService = "kubelet"
+	// mark starts the description of every service that Winch or upstream made.
+	mark = "OpenShift managed"
+
+	rootDir  = `C:\k`
+	stateDir = rootDir + `\winch`
+	blobDir  = stateDir + `\blobs`
+	agentDir = stateDir + `\agent`
+	// scratchDir holds files being written, and those that were in use when they were replaced.
+	scratchDir = stateDir + `\scratch`
+	logDir     = `C:\var\log`
+)
+
+// host is one process's view of the machine. It is good only while the lock is held.
+type host struct {
+	disk
+	sys   System
+	log   logr.Logger
+	facts Facts
+
+	state state
+	// stamp tells whether the state on disk is still the one in memory, and unsaved that memory is ahead.
+	stamp   string
+	unsaved bool
+
+	// installed says that some service bears the mark, and nodeServices which do, beside the agent's.
+	installed    bool
+	nodeServices []string
+	// upstream says that upstream's daemon still rules the host.
+	upstream bool
+
+	// restarting says that this process is about to restart the host.
+	restarting bool
+	// waitingAt is the gate at which the last pass stopped, and attachFailure why the pod network's is shut.
+	waitingAt     hostspec.Gate
+	attachFailure error
+	// starts counts how often this process has started each service. The agent's service keeps no count.
+	starts map[string]int
+}
+
+func newHost(ctx context.Context, sys System) *host {
+	return &host{disk: disk{sys}, sys: sys, log: logr.FromContextOrDiscard(ctx), state: newState(), starts: map[string]int{}}
+}
+
+func (h *host) locked(ctx context.Context, work func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	unlock, err := h.sys.Lock(ctx)
+	if err != nil {
+		return wrap("waiting for another process of the agent", err)
+	}
+	defer unlock()
+	return work()
+}
+
+// open looks at the host for a command. Any user may create C:\k, so files there count as the agent's state
+// only beside a marked service, which takes an administrator to make.
+func (h *host) open() error {
+	marked, err := h.sys.ServicesDescribed(mark)
+	if err != nil {
+		return wrap("listing services", err)
+	}
+	h.installed = len(marked) > 0
+	h.nodeServices = slices.DeleteFunc(marked, func(name string) bool { return name == ServiceName })
+	if !h.installed {
+		h.state, h.stamp, h.unsaved = newState(), "", false
+		return h.observe()
+	}
+	_, err = h.refresh()
+	return err
+}
+
+// refresh catches up with what other processes did, and says whether they changed the state.
+func (h *host) refresh() (changed bool, err error) {
+	if changed, err = h.load(); err != nil {
+		return false, err
+	}
+	return changed, h.observe()
+}
+
+func (h *host) observe() error {
+	facts, err := h.sys.Facts()
+	if err != nil {
+		return wrap("reading the host's facts", err)
+	}
+	h.facts = facts
+	_, found, err := h.lookup(upstreamDaemon)
+	h.upstream = found && !h.state.Adopting
+	return err
+}
+
+func (h *host) lookup(name string) (service ServiceState, found bool, err error) {
+	service, err = h.sys.Service(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return ServiceState{}, false, nil
+	}
+	return service, err == nil, wrap("querying the service "+name, err)
+}

@@ -1,0 +1,75 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// maxAttempts keeps a change that never takes effect from restarting the host for ever.
+const maxAttempts = 3
+
+// machineChanges names the changes still to make that need a restart.
+func (h *host) machineChanges(core *hostspec.Core) (changes []string) {
+	if h.mustInstallFeature(core) {
+		changes = append(changes, "install the Containers feature")
+	}
+	if mustRename(core, h.facts.NextComputerName) {
+		changes = append(changes, "rename the host to "+core.ComputerName)
+	}
+	return changes
+}
+
+// awaitsRestart says that such a change was made during this boot.
+func (h *host) awaitsRestart(core *hostspec.Core) bool {
+	return h.lacksFeature(core) && !h.mustInstallFeature(core) ||
+		mustRename(core, h.facts.ComputerName) && !mustRename(core, h.facts.NextComputerName)
+}
+
+func (h *host) lacksFeature(core *hostspec.Core) bool { return core.Containers && !h.facts.Containers }
+
+func (h *host) mustInstallFeature(core *hostspec.Core) bool {
+	return h.lacksFeature(core) && h.state.FeatureBoot != h.facts.BootID
+}
+
+func mustRename(core *hostspec.Core, name string) bool {
+	return core.ComputerName != "" && !strings.EqualFold(core.ComputerName, name)
+}
+
+// changeMachine makes both changes together, so that one restart serves them.
+func (h *host) changeMachine(ctx context.Context, core *hostspec.Core) error {
+	changes := h.machineChanges(core)
+	if len(changes) == 0 {
+		if !h.awaitsRestart(core) && h.state.Attempts != nil {
+			h.state.Attempts, h.unsaved = nil, true
+		}
+		return nil
+	}
+	if len(h.state.Attempts) >= maxAttempts && !slices.Contains(h.state.Attempts, h.facts.BootID) {
+		return fmt.Errorf("after %d restarts the host still needs this, so do it by hand: %s", maxAttempts, strings.Join(changes, ", "))
+	}
+	h.log.Info("changing the machine", "changes", changes)
+	if mustRename(core, h.facts.NextComputerName) {
+		if err := h.sys.SetComputerName(core.ComputerName); err != nil {
+			return wrap("renaming the host to "+core.ComputerName, err)
+		}
+	}
+	featureBoot := h.state.FeatureBoot
+	if h.mustInstallFeature(core) {
+		restart, err := h.sys.EnableContainers(ctx)
+		if err != nil {
+			return wrap("installing the Containers feature", err)
+		}
+		if restart {
+			featureBoot = h.facts.BootID
+		}
+	}
+	err := h.update(func(s *state) { s.FeatureBoot, s.Attempts = featureBoot, withFold(s.Attempts, h.facts.BootID) })
+	if err != nil {
+		return err
+	}
+	return h.observe()
+}

@@ -1,0 +1,53 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// Main is the command that SSH runs: `run <SHA-256 of the request in the inbox>`. It prints one status.
+// It fails instead only when the request or the agent's own file is not what the operator sent.
+func Main(ctx context.Context, sys System, args []string, stdout io.Writer) error {
+	if len(args) != 2 || args[0] != hostspec.RunCommand {
+		return fmt.Errorf("usage: winch-agent %s <SHA-256 of the request> | %s", hostspec.RunCommand, ServiceCommand)
+	}
+	box, err := inboxOf(sys)
+	if err != nil {
+		return err
+	}
+	facts, err := sys.Facts()
+	if err != nil {
+		return fmt.Errorf("reading the host's facts: %w", err)
+	}
+	c := &command{host: newHost(ctx, sys), inbox: box, arrived: facts.Now}
+	c.facts = facts
+
+	status, err := c.run(ctx, args[1])
+	if errors.Is(err, errBadDelivery) {
+		return err
+	}
+	if err != nil {
+		status.Problem = problemOf(err)
+	}
+	status.Identity = c.identity(status.Identity.NodeName)
+	status.Installed = c.installed
+	status.Live, status.Disruptive = summarize(status.Live), summarize(status.Disruptive)
+	return json.NewEncoder(stdout).Encode(status)
+}
+
+// summarize keeps a list of changes within the limits of a status.
+func summarize(changes []string) []string {
+	const shown = 32
+	if len(changes) > shown {
+		changes = append(changes[:shown], fmt.Sprintf("%d more changes", len(changes)-shown))
+	}
+	for i, change := range changes {
+		changes[i] = hostspec.Text(change)
+	}
+	return changes
+}

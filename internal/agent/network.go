@@ -1,0 +1,156 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"time"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// networkDeletionTimeout is how long a deleted network may stay listed.
+const networkDeletionTimeout = time.Minute
+
+// builtNetwork is the pod network for which the CNI file, the leases and kube-proxy were set up.
+type builtNetwork struct {
+	ID           string       `json:"id"`
+	Subnet       netip.Prefix `json:"subnet"`
+	ManagementIP netip.Addr   `json:"managementIP"`
+	VIP          netip.Addr   `json:"vip"`
+}
+
+func (b builtNetwork) is(network HNSNetwork) bool {
+	return network == HNSNetwork{ID: b.ID, Subnet: b.Subnet, ManagementIP: b.ManagementIP}
+}
+
+// podNetwork gives the zero network while there is none, or only half of one.
+func (h *host) podNetwork(name string) (HNSNetwork, error) {
+	network, err := h.sys.HNSNetwork(name)
+	if err != nil || !network.Subnet.IsValid() || !network.ManagementIP.IsValid() {
+		return HNSNetwork{}, wrap("querying the pod network", ignoreAbsent(err))
+	}
+	return network, nil
+}
+
+// followPodNetwork rebuilds what depends on the overlay's network whenever that is not the one it was built for.
+func (p *pass) followPodNetwork(ctx context.Context) {
+	if p.state.Rejoin && !p.change("register the node again", func() error { return p.rejoin(ctx) }) || p.core.PodNetwork == nil {
+		return
+	}
+	network, err := p.podNetwork(p.core.PodNetwork.Name)
+	if !p.check(err) {
+		p.network = builtNetwork{}
+		return
+	}
+	if p.network.ID != "" && !p.network.is(network) {
+		p.network = builtNetwork{}
+		if !p.change("clear what is left of the last pod network", func() error { return p.clearNetwork(ctx) }) {
+			return
+		}
+	}
+	if p.dry {
+		if network.ID != "" && p.network.ID == "" && p.attachFailure == nil {
+			p.changes = append(p.changes, "attach to the pod network")
+		}
+		return
+	}
+	if p.attachFailure = nil; network.ID != "" && (p.network.ID == "" || p.thorough) {
+		p.attach(ctx, network)
+	}
+}
+
+// clearNetwork removes the CNI file before the leases, so that no pod takes an address in between.
+func (p *pass) clearNetwork(ctx context.Context) error {
+	if err := p.stopAfter(ctx, hostspec.PodNetworkGate); err != nil {
+		return err
+	}
+	for _, file := range p.core.Files {
+		if needsNetwork(file) {
+			if err := p.removeFile(file.Path); err != nil {
+				return err
+			}
+		}
+	}
+	if err := p.removeNamed(p.core.PodNetwork.Leases); err != nil {
+		return err
+	}
+	p.state.Network, p.unsaved = builtNetwork{}, true
+	return nil
+}
+
+func (p *pass) attach(ctx context.Context, network HNSNetwork) {
+	vip, err := p.sys.HostEndpoint(network, p.core.PodNetwork.VIPEndpoint)
+	if err != nil {
+		// A young network refuses endpoints for a while, so this keeps the gate shut and is not yet a failure.
+		p.attachFailure = wrap("could not create the endpoint for kube-proxy", err)
+		return
+	}
+	if vip == p.network.VIP {
+		return
+	}
+	p.change("attach to the pod network "+network.Subnet.String(), func() error {
+		if p.network.ID != "" {
+			if err := p.stopAfter(ctx, hostspec.PodNetworkGate); err != nil {
+				return err
+			}
+		}
+		p.network = builtNetwork{ID: network.ID, Subnet: network.Subnet, ManagementIP: network.ManagementIP, VIP: vip}
+		p.state.Network, p.unsaved = p.network, true
+		// The node is of use without that route, so its lack must not keep kube-proxy down.
+		if err := p.restoreRoute(ctx, p.core); err != nil {
+			p.log.Error(err, "the metadata service may be out of reach")
+		}
+		return nil
+	})
+}
+
+// rejoin stops the kubelet, which registers only as it starts, and deletes the network of the Node that is gone.
+func (p *pass) rejoin(ctx context.Context) error {
+	err := errors.Join(p.stopAfter(ctx, hostspec.PodNetworkGate), p.stopAfter(ctx, hostspec.CertificateGate), p.stop(ctx, kubeletService))
+	if err == nil && p.core.PodNetwork != nil {
+		p.network = builtNetwork{}
+		err = errors.Join(p.deleteNetwork(ctx, p.core.PodNetwork.Name), p.clearNetwork(ctx))
+	}
+	if err != nil {
+		return err
+	}
+	return p.update(func(s *state) { s.Rejoin = false })
+}
+
+func (p *pass) stopAfter(ctx context.Context, gate hostspec.Gate) error {
+	for _, service := range p.core.Services {
+		if service.After == gate {
+			if err := p.stop(ctx, service.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (h *host) deleteNetwork(ctx context.Context, name string) error {
+	gone := func() bool {
+		_, err := h.sys.HNSNetwork(name)
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	if gone() {
+		return nil
+	}
+	if err := ignoreAbsent(h.sys.DeleteHNSNetwork(name)); err != nil {
+		return wrap("deleting the network "+name, err)
+	}
+	if !poll(ctx, networkDeletionTimeout, gone) {
+		return fmt.Errorf("the network %s is still listed after its deletion", name)
+	}
+	return nil
+}
+
+func (h *host) restoreRoute(ctx context.Context, core *hostspec.Core) error {
+	if core.NodeName != hostspec.FromAWSMetadata {
+		return nil
+	}
+	return wrap("restoring the route to the metadata service", h.sys.RestoreMetadataRoute(ctx))
+}

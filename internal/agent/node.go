@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// node is the name and address under which the host registers. Both are stored, so that neither a metadata
+// service that is down nor a moment without a route restarts the kubelet.
+type node struct {
+	Name string     `json:"name,omitempty"`
+	IP   netip.Addr `json:"ip,omitzero"`
+}
+
+func (h *host) nodeFor(ctx context.Context, core *hostspec.Core) (node, error) {
+	n := node{Name: h.state.Node.Name, IP: h.nodeIP(core)}
+	if !n.IP.IsValid() {
+		return n, problem(hostspec.AddressNotOnHost, "the host has no IPv4 default route: give it one")
+	}
+	if applied := h.state.Core; applied != nil && applied.NodeName == core.NodeName && applied.ComputerName == core.ComputerName {
+		return n, nil
+	}
+	name, err := h.nodeName(ctx, core)
+	if err != nil {
+		return n, wrap("asking the cloud's metadata service for the host's name", err)
+	}
+	if n.Name = strings.ToLower(name); !hostspec.IsName(n.Name) {
+		return n, fmt.Errorf("%.80q cannot name a Node: give the host a name of letters, digits and hyphens", name)
+	}
+	return n, nil
+}
+
+func (h *host) nodeName(ctx context.Context, core *hostspec.Core) (string, error) {
+	name := cmp.Or(core.ComputerName, h.facts.ComputerName)
+	switch core.NodeName {
+	case hostspec.FromAWSMetadata:
+		return awsName(ctx, h.sys.Metadata())
+	case hostspec.FromGCPMetadata:
+		return gcpName(ctx, h.sys.Metadata())
+	case hostspec.FromFQDN:
+		return h.qualify(name), nil
+	}
+	return name, nil
+}
+
+func (h *host) nodeIP(core *hostspec.Core) netip.Addr {
+	if address, err := netip.ParseAddr(core.NodeIP); err == nil {
+		return address
+	}
+	if stored := h.state.Node.IP; slices.Contains(h.facts.Addresses, stored) || !h.facts.DefaultAddress.IsValid() {
+		return stored
+	}
+	return h.facts.DefaultAddress
+}
+
+// followAddress notices that DHCP has moved the host.
+func (p *pass) followAddress(context.Context) {
+	if address := p.nodeIP(p.core); p.state.Core != nil && address != p.node.IP {
+		p.change("move the node to "+address.String(), func() error {
+			err := p.update(func(s *state) { s.Node.IP = address })
+			p.node = p.state.Node
+			return err
+		})
+	}
+}
+
+func (h *host) qualify(name string) string {
+	return strings.TrimSuffix(name+"."+strings.Trim(h.facts.DNSSuffix, "."), ".")
+}
+
+func (h *host) identity(nodeName string) hostspec.Identity {
+	id := hostspec.Identity{BootID: h.facts.BootID, NodeName: cmp.Or(nodeName, h.state.Node.Name)}
+	for _, name := range []string{h.facts.ComputerName, h.qualify(h.facts.ComputerName)} {
+		if name = strings.ToLower(name); hostspec.IsName(name) {
+			id.Names = withFold(id.Names, name)
+		}
+	}
+	for _, address := range h.facts.Addresses {
+		own := address.Is4() && !address.IsUnspecified() && !address.IsLinkLocalUnicast() && !h.state.Network.Subnet.Contains(address)
+		if own && len(id.Addresses) < hostspec.MaxListLength {
+			id.Addresses = append(id.Addresses, address.String())
+		}
+	}
+	return id
+}

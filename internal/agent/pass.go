@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// pass compares the host with a spec once. A dry pass names the changes that a real one makes,
+// so a plan cannot differ from what is done.
+type pass struct {
+	*host
+	desired
+	dry bool
+	// thorough adds the checks that are too dear to make every second.
+	thorough bool
+
+	changes  []string
+	failures []error
+	// unwritten are the files that are not as they should be, so that no service starts on them.
+	unwritten        []string
+	needsCertificate bool
+	waitingAt        hostspec.Gate
+}
+
+func (h *host) newPass(core *hostspec.Core, live hostspec.Live) *pass {
+	usable, present := *orEmpty(core), pathsOf(live.Files)
+	usable.Services = slices.DeleteFunc(slices.Clone(usable.Services), func(service hostspec.Service) bool {
+		return slices.ContainsFunc(service.Needs, func(path string) bool { return !containsFold(present, path) })
+	})
+	d := desired{core: &usable, live: live, node: h.state.Node, network: h.state.Network}
+	return &pass{host: h, desired: d, thorough: true}
+}
+
+// converge brings the host to its stored spec, as far as the gates allow.
+func (h *host) converge(ctx context.Context, thorough bool) error {
+	p := h.newPass(h.state.Core, h.state.Live)
+	p.thorough = thorough
+	err := p.run(ctx)
+	h.waitingAt = p.waitingAt
+	return errors.Join(err, h.flush())
+}
+
+// run goes on past a failure, so that one fault does not keep the rest of the node from being repaired.
+func (p *pass) run(ctx context.Context) error {
+	steps := []func(context.Context){
+		p.authorizeKeys,
+		p.adopt,
+		p.followAddress,
+		p.removeStrayServices,
+		p.stopOutdatedServices,
+		p.followPodNetwork,
+		p.removeStrayFiles,
+		p.makeDirectories,
+		p.writeFiles,
+		p.trustRoots,
+		p.openPorts,
+		p.excludeFromDefender,
+		p.runServices,
+		p.leave,
+		p.tidy,
+	}
+	if p.upstream {
+		steps = steps[:1]
+	}
+	for _, step := range steps {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		step(ctx)
+	}
+	return errors.Join(p.failures...)
+}
+
+// change makes one change, or in a dry pass only names it. It reports whether to go on as if it were made.
+func (p *pass) change(what string, act func() error) bool {
+	if p.dry {
+		p.changes = append(p.changes, what)
+		return true
+	}
+	if !p.check(wrap("could not "+what, act())) {
+		return false
+	}
+	p.log.Info("changed the host", "change", what)
+	return true
+}
+
+// check notes a failure, and reports whether there was none.
+func (p *pass) check(err error) bool {
+	if err != nil {
+		p.failures = append(p.failures, err)
+	}
+	return err == nil
+}

@@ -1,0 +1,76 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+func (c *command) plan(ctx context.Context) (hostspec.Status, error) {
+	refusal := c.preflight(ctx)
+	if refusal != nil && !c.installed {
+		return hostspec.Status{}, refusal
+	}
+	status, err := c.report(ctx)
+	return status, errors.Join(refusal, err)
+}
+
+// report measures the host against the request. It changes nothing.
+func (c *command) report(ctx context.Context) (status hostspec.Status, err error) {
+	if !c.agentCurrent() {
+		status.Live = append(status.Live, "install this version of the agent")
+	}
+	if c.lostCertificate() {
+		status.Live = append(status.Live, "restart the kubelet, which has lost its certificate")
+	}
+	if core := c.core(); core != nil {
+		if err := c.reportCore(ctx, core, &status); err != nil {
+			return status, err
+		}
+	}
+
+	rehearsal := c.newPass(c.state.Core, c.live())
+	rehearsal.dry = true
+	err = rehearsal.run(ctx)
+	status.Live = append(status.Live, rehearsal.changes...)
+	status.NeedsCertificate = rehearsal.needsCertificate
+	if len(status.Live) == 0 {
+		status.WaitingAt = rehearsal.waitingAt
+	}
+	return status, err
+}
+
+func (c *command) reportCore(ctx context.Context, core *hostspec.Core, status *hostspec.Status) error {
+	node, err := c.nodeFor(ctx, core)
+	if err != nil {
+		return err
+	}
+	status.Identity.NodeName = node.Name
+	status.RebootNeeded = c.awaitsRestart(core)
+	status.Disruptive = slices.Concat(c.machineChanges(core), c.disruptions(core, node))
+
+	uploaded := false
+	for _, file := range blobFiles(core) {
+		switch hash := file.Blob.SHA256; {
+		case c.holds(file):
+		case c.exists(c.inbox.blob(hash)):
+			uploaded = true
+		case !slices.Contains(status.MissingBlobs, hash):
+			status.MissingBlobs = append(status.MissingBlobs, hash)
+		}
+	}
+	if uploaded {
+		status.Live = append(status.Live, "stage the uploaded files")
+	}
+	if c.isNew(core) && len(status.Disruptive)+len(status.MissingBlobs) == 0 {
+		status.Live = append(status.Live, "apply the node's new configuration")
+	}
+	return nil
+}
+
+func (h *host) isNew(core *hostspec.Core) bool {
+	return h.upstream || !reflect.DeepEqual(core, h.state.Core)
+}

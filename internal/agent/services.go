@@ -1,0 +1,151 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+const (
+	// maxStarts is how often one command starts a service before it calls the service broken.
+	maxStarts   = 3
+	startChange = "start "
+)
+
+func isStart(change string) bool { return strings.HasPrefix(change, startChange) }
+
+func describe(name string) string { return mark + " " + name }
+
+func sameConfig(a, b ServiceConfig) bool {
+	return a.Description == b.Description && a.Automatic == b.Automatic && slices.Equal(a.Command, b.Command) &&
+		slices.EqualFunc(a.DependsOn, b.DependsOn, strings.EqualFold) && slices.Equal(a.Environment, b.Environment)
+}
+
+func (h *host) isRunning(name string) bool {
+	service, err := h.sys.Service(name)
+	return err == nil && service.Running
+}
+
+// stop stops a service after the marked services that depend on it.
+func (h *host) stop(ctx context.Context, name string) error {
+	marked, err := h.sys.ServicesDescribed(mark)
+	if err != nil {
+		return err
+	}
+	return h.stopAmong(ctx, name, marked)
+}
+
+func (h *host) stopAmong(ctx context.Context, name string, others []string) error {
+	others = withoutFold(others, name)
+	for _, other := range others {
+		if service, err := h.sys.Service(other); err == nil && containsFold(service.DependsOn, name) {
+			if err := h.stopAmong(ctx, other, others); err != nil {
+				return err
+			}
+		}
+	}
+	return wrap("stopping "+name, ignoreAbsent(h.sys.StopService(ctx, name)))
+}
+
+func (h *host) deleteService(ctx context.Context, name string) error {
+	if err := h.stop(ctx, name); err != nil {
+		return err
+	}
+	return ignoreAbsent(h.sys.DeleteService(name))
+}
+
+// removeStrayServices finds services by their mark, so it also takes those of versions that it never knew.
+func (p *pass) removeStrayServices(ctx context.Context) {
+	if !p.thorough || p.state.Core == nil && p.state.Leaving == nil {
+		return
+	}
+	marked, err := p.sys.ServicesDescribed(mark)
+	p.check(wrap("listing services", err))
+	for _, name := range marked {
+		if _, wanted := p.service(name); !wanted && name != ServiceName && name != upstreamDaemon {
+			p.change("remove the service "+name, func() error { return p.deleteService(ctx, name) })
+		}
+	}
+}
+
+// stopOutdatedServices comes before any file is replaced. The stored fingerprint changes only afterwards,
+// so a kill at any point leads to the same restart.
+func (p *pass) stopOutdatedServices(ctx context.Context) {
+	for _, service := range p.core.Services {
+		if p.state.Started[service.Name] != p.fingerprint(service) && p.isRunning(service.Name) {
+			p.change("stop "+service.Name+" to update it", func() error { return p.stop(ctx, service.Name) })
+		}
+	}
+}
+
+func (p *pass) runServices(ctx context.Context) {
+	if p.state.Core == nil {
+		return
+	}
+	var running []string
+	var startable []hostspec.Service
+	for _, service := range p.core.Services {
+		actual, found, err := p.lookup(service.Name)
+		if !p.check(err) {
+			continue
+		}
+		config := p.config(service)
+		defined := found && sameConfig(actual.ServiceConfig, config) ||
+			p.change("define the service "+service.Name, func() error { return p.sys.PutService(config) })
+		switch {
+		case actual.Running:
+			running = append(running, service.Name)
+		case defined && !slices.ContainsFunc(service.Reads, func(path string) bool { return containsFold(p.unwritten, path) }):
+			startable = append(startable, service)
+		}
+	}
+	p.watchCertificate(containsFold(running, kubeletService))
+	if !p.restarting && !p.awaitsRestart(p.core) {
+		p.startServices(ctx, startable, running)
+	}
+}
+
+func (p *pass) startServices(ctx context.Context, services []hostspec.Service, running []string) {
+	if !p.dry && len(services) > 0 {
+		for _, service := range services {
+			if fingerprint := p.fingerprint(service); p.state.Started[service.Name] != fingerprint {
+				p.state.Started[service.Name], p.unsaved = fingerprint, true
+			}
+		}
+		p.check(p.flush())
+	}
+	for _, service := range services {
+		switch {
+		case !p.isOpen(service.After):
+			if p.waitingAt != hostspec.CertificateGate {
+				p.waitingAt = service.After
+			}
+		case slices.ContainsFunc(service.DependsOn, func(name string) bool {
+			_, ours := p.service(name)
+			return ours && !containsFold(running, name)
+		}):
+		case p.change(startChange+service.Name, func() error { return p.start(ctx, service.Name) }):
+			running = append(running, service.Name)
+		}
+	}
+}
+
+func (p *pass) start(ctx context.Context, name string) error {
+	const advice = "read its log under " + logDir
+	if p.starts != nil {
+		if p.starts[name]++; p.starts[name] > maxStarts {
+			return problem(hostspec.ServiceFailed, "it keeps stopping: %s", advice)
+		}
+	}
+	if name == kubeletService {
+		if err := p.dropStaleCredentials(); err != nil {
+			return err
+		}
+	}
+	if err := p.sys.StartService(ctx, name); err != nil {
+		return problem(hostspec.ServiceFailed, "%w: %s", err, advice)
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+// Package remote talks to a host's agent over SSH. It believes nothing that a host says until it has checked it.
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/pkg/sftp"
+	"golang.org/x/crypto/ssh"
+)
+
+// ErrCut says that the connection ended during a call. A command may have run, or may still be running.
+var ErrCut = errors.New("the connection was cut")
+
+// Host is one connection. Run and Upload may be called at the same time, but neither twice at once.
+// SFTP has no way to abandon a request, so a call whose context ends closes the connection.
+type Host struct {
+	conn   net.Conn
+	client *ssh.Client
+	key    ssh.PublicKey
+	closed chan struct{}
+	// files is the one SFTP session, opened on first use. Each costs the host a process.
+	files func() (*sftp.Client, error)
+}
+
+func newHost(conn net.Conn, client *ssh.Client, key ssh.PublicKey, keepalive time.Duration) *Host {
+	h := &Host{conn: conn, client: client, key: key, closed: make(chan struct{})}
+	h.files = sync.OnceValues(func() (*sftp.Client, error) {
+		files, err := sftp.NewClient(client)
+		if err != nil {
+			h.Close()
+			return nil, fmt.Errorf("starting SFTP, which sshd_config must offer as a subsystem: %w", err)
+		}
+		return files, nil
+	})
+	go func() {
+		_ = client.Wait()
+		close(h.closed)
+	}()
+	go h.keepAlive(keepalive)
+	return h
+}
+
+// HostKey is the key that the host proved it holds.
+func (h *Host) HostKey() ssh.PublicKey { return h.key }
+
+// Closed is closed once the connection has ended, whichever side ended it.
+func (h *Host) Closed() <-chan struct{} { return h.closed }
+
+// Close ends the connection and every call on it.
+func (h *Host) Close() {
+	_ = h.conn.Close()
+	<-h.closed
+}
+
+// keepAlive gives an idle host something to answer, so that silence means a dead connection.
+func (h *Host) keepAlive(interval time.Duration) {
+	for {
+		select {
+		case <-h.closed:
+			return
+		case <-time.After(interval):
+			_, _, _ = h.client.SendRequest("keepalive@openssh.com", true, nil)
+		}
+	}
+}
+
+// call runs work within ctx, and names the many faces of a lost connection ErrCut.
+func (h *Host) call(ctx context.Context, work func(*sftp.Client) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, h.Close)()
+	files, err := h.files()
+	if err == nil {
+		err = work(files)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		h.Close()
+		return ctx.Err()
+	case isCut(err):
+		h.Close()
+		return fmt.Errorf("%w: %w", ErrCut, printable{err})
+	}
+	return printable{err}
+}
+
+func isCut(err error) bool {
+	var (
+		noExit  *ssh.ExitMissingError
+		network *net.OpError
+	)
+	return errors.Is(err, io.EOF) || errors.Is(err, sftp.ErrSSHFxConnectionLost) || errors.Is(err, errNoSession) ||
+		errors.As(err, &noExit) || errors.As(err, &network)
+}

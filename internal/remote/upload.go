@@ -1,0 +1,149 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+
+	"github.com/pkg/sftp"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
+// An upload holds one packet in memory, and a goroutine for each write that awaits its answer.
+const (
+	packetBytes = 32 << 10
+	// widePipeline fills the 2 MiB window of an SSH channel.
+	widePipeline   = 64
+	narrowPipeline = 4
+	maxWideUploads = 32
+)
+
+// wideUploads bounds the memory of all uploads together. One that finds it full goes narrow and never waits,
+// so hosts that hang with a place in it block nobody.
+var wideUploads = make(chan struct{}, maxWideUploads)
+
+// ErrDiskFull says that the host refused a write. SFTP gives no cause, but once a file is open there is hardly another.
+var ErrDiskFull = errors.New("the host could not store an upload: free some space on the disk that holds the login's home directory")
+
+// Source is a file to send.
+type Source struct {
+	SHA256 string
+	// Size counts the bytes that Open gives.
+	Size int64
+	Open func() (io.ReadCloser, error)
+}
+
+// Upload puts blobs in the inbox, and skips those that are there.
+func (h *Host) Upload(ctx context.Context, blobs ...Source) error {
+	return h.call(ctx, func(files *sftp.Client) error {
+		for _, blob := range blobs {
+			if err := deliver(files, blob.SHA256+hostspec.BlobSuffix, blob); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Leave deletes the inbox.
+func (h *Host) Leave(ctx context.Context) error {
+	return h.call(ctx, func(files *sftp.Client) error {
+		entries, err := files.ReadDirContext(ctx, hostspec.Inbox)
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("listing the inbox: %w", err)
+		}
+		for _, entry := range entries {
+			if err := discard(files, entry.Name()); err != nil {
+				return err
+			}
+		}
+		return files.RemoveDirectory(hostspec.Inbox)
+	})
+}
+
+func inInbox(name string) string { return path.Join(hostspec.Inbox, name) }
+
+// deliver gives a file its name only once it is whole, so a cut costs no more than the file that was on its way.
+func deliver(files *sftp.Client, name string, source Source) error {
+	if info, err := files.Stat(inInbox(name)); err == nil {
+		if info.Size() == source.Size {
+			return nil
+		}
+		if err := discard(files, name); err != nil {
+			return err
+		}
+	}
+	content, err := source.Open()
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", name, err)
+	}
+	defer content.Close()
+	part := name + hostspec.PartSuffix
+	if err := write(files, part, content, source.Size); err != nil {
+		return err
+	}
+	if err := files.Rename(inInbox(part), inInbox(name)); err != nil {
+		return fmt.Errorf("naming %s: %w", name, err)
+	}
+	return nil
+}
+
+func write(files *sftp.Client, name string, content io.Reader, size int64) error {
+	file, err := create(files, name)
+	if err != nil {
+		return fmt.Errorf("creating %s in the login's home directory: %w", inInbox(name), err)
+	}
+	depth, release := pipeline(size)
+	sent, err := file.ReadFromWithConcurrency(content, depth)
+	release()
+	if err = errors.Join(err, file.Close()); err == nil && sent == size {
+		return nil
+	}
+	_ = discard(files, name)
+	var refusal *sftp.StatusError
+	switch {
+	case errors.As(err, &refusal):
+		return ErrDiskFull
+	case err == nil:
+		return fmt.Errorf("%s has %d bytes instead of %d", name, sent, size)
+	}
+	return fmt.Errorf("sending %s: %w", name, err)
+}
+
+func create(files *sftp.Client, name string) (*sftp.File, error) {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_TRUNC
+	file, err := files.OpenFile(inInbox(name), flags)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	_ = files.Mkdir(hostspec.Inbox) // Another call may be making it too.
+	return files.OpenFile(inInbox(name), flags)
+}
+
+// pipeline says how many writes of one upload may be in flight.
+func pipeline(size int64) (depth int, release func()) {
+	packets := int(min(size/packetBytes+1, widePipeline))
+	if packets > narrowPipeline {
+		select {
+		case wideUploads <- struct{}{}:
+			return packets, func() { <-wideUploads }
+		default:
+		}
+	}
+	return min(packets, narrowPipeline), func() {}
+}
+
+func discard(files *sftp.Client, name string) error {
+	if err := files.Remove(inInbox(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("deleting %s: %w", inInbox(name), err)
+	}
+	return nil
+}
