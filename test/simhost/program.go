@@ -19,12 +19,9 @@ func (h *Host) load(command []string) (*Process, error) {
 	if len(command) == 0 {
 		return nil, errors.New("the command is empty")
 	}
-	file, err := h.disk.findFile(command[0])
-	if err == nil && file.program == nil {
-		file.program, err = recognise(&file.content, h.config.Agent.Image)
-	}
+	file, err := h.findProgram(command[0])
 	if err != nil {
-		return nil, fmt.Errorf("running %s: %w", command[0], err)
+		return nil, err
 	}
 	for other := range h.boot.processes {
 		for open := range other.handles {
@@ -36,6 +33,28 @@ func (h *Host) load(command []string) (*Process, error) {
 	p := h.spawn(command[0])
 	p.Args, p.Image = slices.Clone(command[1:]), *file.program
 	return p, nil
+}
+
+func (h *Host) findProgram(path string) (*node, error) {
+	file, err := h.disk.findFile(path)
+	if err == nil && file.program == nil {
+		file.program, err = recognise(&file.content, h.config.Agent.Image)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("running %s: %w", path, err)
+	}
+	return file, nil
+}
+
+// CanRun says why, if at all, a path does not hold a sound copy of the named program.
+func (p *Process) CanRun(path, name string) error {
+	return p.call(func(h *Host) error {
+		file, err := h.findProgram(path)
+		if err == nil && (file.program.Name != name || file.program.Broken) {
+			return fmt.Errorf("%s is not a working %s", path, name)
+		}
+		return err
+	})
 }
 
 // run is the life of a loaded process.
@@ -83,18 +102,4 @@ func (p *Process) Detach(command []string) (helper *Process, err error) {
 		return err
 	})
 	return helper, err
-}
-
-// Runs reports whether a program is running as a service, and gives its process.
-func (h *Host) Runs(name string) (*Process, bool) {
-	h.mu.Lock()
-	defer h.unlock()
-	if h.boot != nil {
-		for p := range h.boot.processes {
-			if p.Image.Name == name && p.started && p.ctx.Err() == nil {
-				return p, true
-			}
-		}
-	}
-	return nil, false
 }

@@ -1,0 +1,90 @@
+package simnode
+
+import (
+	"cmp"
+	"crypto/tls"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/winch-operator/winch/test/simhost"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+var (
+	logRunnerFlags = grammar{
+		optional:     "log-file log-file-size log-file-age flush-interval",
+		switches:     "also-stdout redirect-stderr",
+		takesCommand: true,
+	}
+	exporterFlags = grammar{optional: "collectors.enabled web.config.file web.listen-address log.level log.file log.format"}
+	csiProxyFlags = grammar{
+		requiredSwitches: "windows-service",
+		optional:         "log_file log_file_max_size v kubelet-path",
+		switches:         "logtostderr alsologtostderr",
+	}
+	collectors = strings.Fields("cache container cpu cpu_info diskdrive logical_disk memory net os pagefile " +
+		"physical_disk process service system tcp time udp")
+)
+
+func runLogRunner(p *simhost.Process) error {
+	flags, err := logRunnerFlags.parse(p.Args)
+	if err != nil {
+		return err
+	}
+	_, sizeErr := resource.ParseQuantity(cmp.Or(flags.get("log-file-size"), "0"))
+	_, ageErr := time.ParseDuration(cmp.Or(flags.get("log-file-age"), "0"))
+	_, flushErr := time.ParseDuration(cmp.Or(flags.get("flush-interval"), "0"))
+	if err := cmp.Or(sizeErr, ageErr, flushErr); err != nil {
+		return err
+	}
+	return logged(p, flags.get("log-file"), func() error { return p.Exec(flags.set.Args()) })
+}
+
+func runExporter(p *simhost.Process) error {
+	flags, err := exporterFlags.parse(p.Args)
+	if err != nil {
+		return err
+	}
+	log := flags.get("log.file")
+	if slices.Contains([]string{"stdout", "stderr", "eventlog"}, log) {
+		log = ""
+	}
+	return logged(p, log, func() error {
+		for name := range strings.SplitSeq(flags.get("collectors.enabled"), ",") {
+			if err := need(name == "" || slices.Contains(collectors, name), "unknown collector %s", name); err != nil {
+				return err
+			}
+		}
+		if path := flags.get("web.config.file"); path != "" {
+			if err := checkWebConfig(p, path); err != nil {
+				return err
+			}
+		}
+		return idle(p)
+	})
+}
+
+func checkWebConfig(p *simhost.Process, path string) error {
+	config, err := readYAML[struct {
+		TLS struct {
+			Certificate string `json:"cert_file"`
+			Key         string `json:"key_file"`
+		} `json:"tls_server_config"`
+	}](p, path)
+	if err != nil {
+		return err
+	}
+	certificate, certificateErr := p.ReadFile(config.TLS.Certificate)
+	key, keyErr := p.ReadFile(config.TLS.Key)
+	_, pairErr := tls.X509KeyPair(certificate, key)
+	return cmp.Or(certificateErr, keyErr, pairErr)
+}
+
+func runCSIProxy(p *simhost.Process) error {
+	flags, err := csiProxyFlags.parse(p.Args)
+	if err != nil {
+		return err
+	}
+	return logged(p, flags.get("log_file"), func() error { return idle(p) })
+}

@@ -1,0 +1,154 @@
+package simnode
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+)
+
+const uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+
+// Writes to the Node go by the cluster's context, not the process's: one that was abandoned in flight
+// could land after the report that the kubelet has stopped.
+
+// register creates the Node, or takes over one that exists. A Node that is deleted later is not made again.
+func (k *kubelet) register() error {
+	_, fault := k.checkRuntime()
+	if err := k.process.Context().Err(); err != nil {
+		return err
+	}
+	created, err := k.client.Load().Nodes().Create(k.node.cluster.ctx, k.initialNode(fault), metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		return k.report(fault)
+	}
+	if err == nil {
+		k.reported = created
+	}
+	return err
+}
+
+func (k *kubelet) initialNode(fault error) *corev1.Node {
+	capacity := corev1.ResourceList{
+		corev1.ResourceCPU:    resource.MustParse("4"),
+		corev1.ResourceMemory: resource.MustParse("16Gi"),
+		corev1.ResourcePods:   *resource.NewQuantity(int64(k.config.MaxPods), resource.DecimalSI),
+	}
+	node := &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: k.name, Labels: labels.Merge(k.labels, labels.Set{
+			corev1.LabelHostname:     k.name,
+			corev1.LabelOSStable:     "windows",
+			corev1.LabelArchStable:   "amd64",
+			corev1.LabelWindowsBuild: k.build,
+		})},
+		Spec: corev1.NodeSpec{Taints: slices.Clone(k.config.RegisterWithTaints), ProviderID: k.config.ProviderID},
+		Status: corev1.NodeStatus{
+			Addresses: []corev1.NodeAddress{
+				{Type: corev1.NodeInternalIP, Address: k.address.String()},
+				{Type: corev1.NodeHostName, Address: k.name},
+			},
+			Capacity:    capacity,
+			Allocatable: capacity,
+			Conditions:  []corev1.NodeCondition{readyCondition(fault)},
+			NodeInfo:    *k.systemInfo(),
+		},
+	}
+	if k.externalCloud {
+		node.Annotations = map[string]string{"alpha.kubernetes.io/provided-node-ip": k.address.String()}
+		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: uninitializedTaint, Value: "true", Effect: corev1.TaintEffectNoSchedule})
+	}
+	return node
+}
+
+func (k *kubelet) systemInfo() *corev1.NodeSystemInfo {
+	facts, _ := k.process.Facts() // A kubelet that was killed reports nothing more.
+	return &corev1.NodeSystemInfo{
+		BootID:                  facts.BootID,
+		KernelVersion:           k.build,
+		OSImage:                 "Windows Server (simulated)",
+		OperatingSystem:         "windows",
+		Architecture:            "amd64",
+		ContainerRuntimeVersion: "containerd://simulated",
+		KubeletVersion:          k.process.Image.Version,
+	}
+}
+
+func readyCondition(fault error) corev1.NodeCondition {
+	condition := corev1.NodeCondition{
+		Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status",
+		LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),
+	}
+	if fault != nil {
+		condition.Status, condition.Reason, condition.Message = corev1.ConditionFalse, "KubeletNotReady", fault.Error()
+	}
+	return condition
+}
+
+// syncStatus writes only when the Node says something other than what is so.
+func (k *kubelet) syncStatus(fault error) error {
+	node := k.reported
+	if watched := cached[corev1.Node](k.node.cluster.nodes, k.name); watched != nil {
+		if order, _ := resourceversion.CompareResourceVersion(watched.ResourceVersion, node.ResourceVersion); order > 0 {
+			node = watched
+		}
+	}
+	want := readyCondition(fault)
+	if k.process.Context().Err() != nil || slices.ContainsFunc(node.Status.Conditions, func(have corev1.NodeCondition) bool {
+		return have.Type == want.Type && have.Status == want.Status && have.Message == want.Message
+	}) {
+		return nil
+	}
+	return ignoreNotFound(k.report(fault))
+}
+
+func (k *kubelet) report(fault error) error {
+	node, err := patchStatus(k.node.cluster.ctx, k.client.Load(), k.name, readyCondition(fault), k.systemInfo())
+	if err == nil {
+		k.reported = node
+	}
+	return err
+}
+
+// reportStopped stands in for the node lifecycle controller, which would notice the silence.
+func (k *kubelet) reportStopped() {
+	cluster := k.node.cluster
+	ctx, cancel := context.WithTimeout(cluster.ctx, requestTimeout)
+	defer cancel()
+	condition := readyCondition(nil)
+	condition.Status, condition.Reason, condition.Message = corev1.ConditionFalse, "KubeletStopped", "Kubelet stopped posting node status."
+	// With the API server gone for this long, there is nobody to tell.
+	_ = persist(ctx, func() error {
+		_, err := patchStatus(ctx, cluster.admin.CoreV1(), k.name, condition, nil)
+		return ignoreNotFound(err)
+	})
+}
+
+func patchStatus(ctx context.Context, as coreclient.NodesGetter, name string, ready corev1.NodeCondition, info *corev1.NodeSystemInfo) (*corev1.Node, error) {
+	var patch struct {
+		Status struct {
+			Conditions []corev1.NodeCondition `json:"conditions"`
+			NodeInfo   *corev1.NodeSystemInfo `json:"nodeInfo,omitempty"`
+		} `json:"status"`
+	}
+	patch.Status.Conditions, patch.Status.NodeInfo = []corev1.NodeCondition{ready}, info
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return nil, err
+	}
+	return as.Nodes().Patch(ctx, name, types.StrategicMergePatchType, body, metav1.PatchOptions{}, "status")
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
