@@ -27,21 +27,6 @@ type disk struct {
 	free int64
 }
 
-// node is a file or, when it has a map of children, a directory.
-type node struct {
-	name     string
-	parent   *node
-	children map[string]*node
-	content  content
-	modified time.Time
-	// private says that only administrators have access. It is inherited at creation and kept through a rename.
-	private bool
-	// opened and running count the handles and the processes that hold the file.
-	opened, running int
-	// program remembers what the content was recognised as.
-	program *Executable
-}
-
 func newDisk(home string) disk {
 	d := disk{root: &node{name: "C:", children: map[string]*node{}}, free: blankDiskFreeBytes}
 	for _, stock := range []string{`C:\Windows\System32`, `C:\Windows\Temp`, `C:\Program Files`, `C:\ProgramData\ssh`} {
@@ -149,6 +134,9 @@ func (d *disk) write(file *node, data []byte, offset int64) error {
 		return agent.ErrDiskFull
 	}
 	d.free -= growth
+	if offset < file.content.size {
+		file.exposure = nil
+	}
 	file.content.writeAt(data, offset)
 	file.modified, file.program = time.Now(), nil
 	return nil
@@ -156,7 +144,7 @@ func (d *disk) write(file *node, data []byte, offset int64) error {
 
 func (d *disk) truncate(file *node) {
 	d.free += file.content.size
-	file.content, file.modified, file.program = content{}, time.Now(), nil
+	file.content, file.modified, file.program, file.exposure = content{}, time.Now(), nil, nil
 }
 
 func (d *disk) remove(name string) error {

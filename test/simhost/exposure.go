@@ -12,19 +12,25 @@ type exposure struct {
 }
 
 func (h *Host) expose(file *node, public bool) {
-	if frozen := file.content.freeze(); public {
-		h.exposures = append(h.exposures, exposure{path: file.path(), content: frozen})
+	frozen := file.content.freeze()
+	if !public {
+		return
 	}
+	// A log that only grows needs one entry, not one for each line.
+	if file.exposure == nil {
+		file.exposure = &exposure{path: file.path()}
+		h.exposures = append(h.exposures, file.exposure)
+	}
+	file.exposure.content = frozen
 }
 
 // Exposed names the files that ever held the text while a user who is no administrator could read them.
 // With no text, it names every file that was ever written in the open.
 func (h *Host) Exposed(text string) []string {
 	h.mu.Lock()
-	exposures := slices.Clone(h.exposures)
-	h.unlock()
+	defer h.unlock()
 	var paths []string
-	for _, e := range exposures {
+	for _, e := range h.exposures {
 		if text == "" || bytes.Contains(e.content.bytes(), []byte(text)) {
 			paths = append(paths, e.path)
 		}

@@ -54,7 +54,7 @@ type Host struct {
 	journal     []Event
 	unannounced []Event
 	changed     chan struct{}
-	exposures   []exposure
+	exposures   []*exposure
 	installation
 	boot *boot
 	// epoch counts changes of power, so that a timer set before one does nothing after it.

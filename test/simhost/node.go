@@ -7,6 +7,23 @@ import (
 	"time"
 )
 
+// node is a file or, when it has a map of children, a directory.
+type node struct {
+	name     string
+	parent   *node
+	children map[string]*node
+	content  content
+	modified time.Time
+	// private says that only administrators have access. It is inherited at creation and kept through a rename.
+	private bool
+	// opened and running count the handles and the processes that hold the file.
+	opened, running int
+	// program remembers what the content was recognised as.
+	program *Executable
+	// exposure is the record of this content, for as long as nothing in it is overwritten.
+	exposure *exposure
+}
+
 func (n *node) add(name string, children map[string]*node) *node {
 	child := &node{name: name, parent: n, children: children, private: n.private, modified: time.Now()}
 	n.children[fold(name)] = child

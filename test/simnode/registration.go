@@ -94,11 +94,12 @@ func readyCondition(fault error) corev1.NodeCondition {
 
 // syncStatus writes only when the Node says something other than what is so.
 func (k *kubelet) syncStatus(fault error) error {
-	node := k.reported
-	if watched := cached[corev1.Node](k.node.cluster.nodes, k.name); watched != nil {
-		if order, _ := resourceversion.CompareResourceVersion(watched.ResourceVersion, node.ResourceVersion); order > 0 {
-			node = watched
-		}
+	node := cached[corev1.Node](k.node.cluster.nodes, k.name)
+	if node == nil {
+		return nil
+	}
+	if order, _ := resourceversion.CompareResourceVersion(node.ResourceVersion, k.reported.ResourceVersion); order < 0 {
+		node = k.reported
 	}
 	want := readyCondition(fault)
 	if k.process.Context().Err() != nil || slices.ContainsFunc(node.Status.Conditions, func(have corev1.NodeCondition) bool {
