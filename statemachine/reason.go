@@ -1,5 +1,11 @@
 package statemachine
 
+import (
+	"time"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+)
+
 // Reason says why a host is in its state. The kinds of hostspec.Problem are reasons too.
 type Reason string
 
@@ -66,4 +72,33 @@ func (r Reason) Trouble() bool {
 	default:
 		return true
 	}
+}
+
+// Fleeting reports whether a reason is often over within a second of a healthy host's work.
+func (r Reason) Fleeting() bool {
+	switch r {
+	case Connecting, Applying, WaitingForCertificate, WaitingForPodNetwork, WaitingForCanary, NodeMissing, NodeNotReady:
+		return true
+	default:
+		return false
+	}
+}
+
+// Endless is the patience for a reason that never draws a Warning.
+const Endless time.Duration = -1
+
+// Patience is how long a reason may last before it draws a Warning.
+func (r Reason) Patience() time.Duration {
+	switch r {
+	case UpToDate, WaitingForSlot, WaitingForWindow, WaitingForCanary, Paused, InMaintenance,
+		InvalidZone: // which has a Warning of its own
+		return Endless
+	case Unreachable, LoginRefused, NodeMissing, NodeNotReady, WaitingForCertificate, WaitingForPodNetwork,
+		Reason(hostspec.WindowsSetupRunning):
+		return 10 * time.Minute
+	}
+	if r.Trouble() {
+		return 0
+	}
+	return 30 * time.Minute
 }

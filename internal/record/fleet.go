@@ -1,6 +1,9 @@
 package record
 
 import (
+	"strconv"
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winch-operator/winch/internal/names"
@@ -18,6 +21,8 @@ type Fleet struct {
 	ProblemReason, ProblemMessage string
 	// HaltedOn is the payload or agent whose rollout is stopped, and HaltMessage says why.
 	HaltedOn, HaltMessage string
+	// Upgrading names the hosts that were given a slot for the target payload and are not yet Ready on it.
+	Upgrading []string
 }
 
 // ReadFleet gives the content of the fleet's ConfigMap.
@@ -30,6 +35,7 @@ func ReadFleet(configMap *corev1.ConfigMap) Fleet {
 		KubeletVersion: data["kubeletVersion"],
 		ProblemReason:  data["problemReason"], ProblemMessage: data["problemMessage"],
 		HaltedOn: data["haltedOn"], HaltMessage: data["haltMessage"],
+		Upgrading: strings.Fields(data["upgrading"]),
 	}
 }
 
@@ -40,5 +46,23 @@ func (f Fleet) Data() map[string]string {
 		"kubeletVersion": f.KubeletVersion,
 		"problemReason":  f.ProblemReason, "problemMessage": f.ProblemMessage,
 		"haltedOn": f.HaltedOn, "haltMessage": f.HaltMessage,
+		"upgrading": strings.Join(f.Upgrading, " "), "format": strconv.Itoa(Format),
 	}
+}
+
+// WithTarget moves the fleet to a target. A halt ends when its payload or agent is replaced, or when resume is set.
+func (f Fleet) WithTarget(target Applied, resume bool) Fleet {
+	target.Spec = ""
+	if target.Payload == "" {
+		// A payload that cannot be read has not been replaced.
+		target.Payload = f.Target.Payload
+	}
+	if target.Payload != f.Target.Payload {
+		f.Upgrading = nil
+	}
+	if resume || f.HaltedOn != target.Payload && f.HaltedOn != target.Agent {
+		f.HaltedOn, f.HaltMessage = "", ""
+	}
+	f.Target = target
+	return f
 }

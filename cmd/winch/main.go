@@ -1,0 +1,102 @@
+// Command winch is the operator.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"time"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+
+	"github.com/winch-operator/winch/certs"
+	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/logging"
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/reconcile/azuretoken"
+	"github.com/winch-operator/winch/reconcile/byoh"
+	"github.com/winch-operator/winch/reconcile/csr"
+	"github.com/winch-operator/winch/reconcile/doomed"
+	"github.com/winch-operator/winch/reconcile/findings"
+	"github.com/winch-operator/winch/reconcile/fleet"
+	"github.com/winch-operator/winch/reconcile/keys"
+	"github.com/winch-operator/winch/reconcile/lifecycle"
+	"github.com/winch-operator/winch/reconcile/linuxnodes"
+	"github.com/winch-operator/winch/reconcile/monitoring"
+	"github.com/winch-operator/winch/webhooks"
+)
+
+func main() {
+	s, err := parseFlags(flag.CommandLine, os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "winch:", err)
+		os.Exit(2)
+	}
+	ctx := ctrl.SetupSignalHandler()
+	logger := logging.Setup(ctx, os.Stderr, s.logLevel)
+	logger.Info("Starting", "version", s.fleet.Version, "namespace", s.namespace)
+	if err := run(ctx, s); err != nil {
+		logger.Error(err, "Stopped")
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, s *settings) error {
+	config, err := ctrl.GetConfig()
+	if err != nil {
+		return err
+	}
+	config.UserAgent = names.Operator + "/" + s.fleet.Version
+	serving, err := certs.New(s.certs)
+	if err != nil {
+		return err
+	}
+	mgr, err := ctrl.NewManager(config, ctrl.Options{
+		Scheme:                 cluster.Scheme(),
+		Cache:                  cluster.CacheOptions(s.namespace),
+		WebhookServer:          serving.Server(),
+		Metrics:                monitoring.Listener(s.metricsAddress),
+		HealthProbeBindAddress: s.healthAddress,
+		PprofBindAddress:       s.profilingAddress,
+
+		LeaderElection:                true,
+		LeaderElectionID:              names.Operator,
+		LeaderElectionNamespace:       s.namespace,
+		LeaderElectionReleaseOnCancel: true,
+		// A rival tries up to 2.2 retry periods apart, so a killed leader is replaced within 17 s.
+		LeaseDuration: new(12 * time.Second),
+		RenewDeadline: new(10 * time.Second),
+		RetryPeriod:   new(time.Second),
+	})
+	if err != nil {
+		return err
+	}
+	hosts, err := fleet.Setup(mgr, s.fleet)
+	if err != nil {
+		return err
+	}
+	driver, err := lifecycle.Setup(mgr, hosts, s.lifecycle)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(
+		serving.Setup(mgr),
+		webhooks.Setup(mgr, s.namespace),
+		keys.Setup(mgr, s.namespace),
+		byoh.Setup(mgr, s.namespace, s.resolver),
+		csr.Setup(mgr, s.namespace, hosts, driver),
+		findings.Setup(mgr, s.namespace),
+		doomed.Setup(mgr, s.machineGrace),
+		linuxnodes.Setup(mgr),
+		azuretoken.Setup(mgr, s.namespace),
+		monitoring.Setup(mgr, s.namespace),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("webhooks", serving.Ready),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}

@@ -1,0 +1,79 @@
+// Package controllers holds the habits that Winch's controllers share.
+package controllers
+
+import (
+	"context"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+)
+
+// raceRetry is ample for the cache to show the write that won.
+const raceRetry = 100 * time.Millisecond
+
+// Queue is a singleton controller's queue.
+type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+
+// Enqueue asks a singleton controller for a pass.
+var Enqueue = handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+	return []reconcile.Request{{}}
+})
+
+// Singleton starts to build a controller with one piece of work, done at start and whenever an input changes.
+func Singleton(mgr ctrl.Manager, name string, inputs ...client.Object) *builder.Builder {
+	logger := mgr.GetLogger().WithName(name)
+	b := ctrl.NewControllerManagedBy(mgr).Named(name).
+		WithLogConstructor(func(*reconcile.Request) logr.Logger { return logger }).
+		WithOptions(controller.Options{RateLimiter: Backoff[reconcile.Request]()}).
+		WatchesRawSource(source.Func(func(_ context.Context, queue Queue) error {
+			queue.Add(reconcile.Request{})
+			return nil
+		}))
+	for _, input := range inputs {
+		b = b.Watches(input, Enqueue)
+	}
+	return b
+}
+
+// Backoff spaces the retries after an error. The default starts as a hot loop and ends a quarter of an hour apart.
+func Backoff[T comparable]() workqueue.TypedRateLimiter[T] {
+	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](250*time.Millisecond, 10*time.Second)
+}
+
+// Quiet makes a reconciler of a singleton's pass, which says how soon it wants another.
+func Quiet(pass func(context.Context) (time.Duration, error)) reconcile.Func {
+	return func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+		again, err := pass(ctx)
+		return Result(ctx, again, err)
+	}
+}
+
+// Result ends a pass. Losing a race with another writer is no error, and nor is being shut down.
+func Result(ctx context.Context, again time.Duration, err error) (reconcile.Result, error) {
+	switch {
+	case err == nil, ctx.Err() != nil:
+		return reconcile.Result{RequeueAfter: again}, nil
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
+		return reconcile.Result{RequeueAfter: raceRetry}, nil
+	default:
+		return reconcile.Result{}, err
+	}
+}
+
+// IgnoreTerminating drops the refusal to create an object in a namespace that is being deleted.
+func IgnoreTerminating(err error) error {
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,57 @@
+package record
+
+import (
+	"context"
+
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/names"
+)
+
+// Key identifies a host by the object that holds its record.
+type Key struct {
+	// Listed tells a ConfigMap in the operator's namespace from a Machine.
+	Listed bool
+	Name   string
+}
+
+// KeyOf gives the key of the host that an object stands for, and false if it stands for none.
+func KeyOf(object client.Object) (Key, bool) {
+	if _, listed := object.(*corev1.ConfigMap); listed {
+		return Key{Listed: true, Name: object.GetName()}, object.GetLabels()[names.RecordLabel] == "true"
+	}
+	return Key{Name: object.GetName()}, ManagedMachine(object)
+}
+
+// String names the object as oc does.
+func (k Key) String() string {
+	if k.Listed {
+		return "configmap/" + k.Name
+	}
+	return "machine/" + k.Name
+}
+
+// Objects lists the object of every host: Machines first, then ConfigMaps.
+func Objects(ctx context.Context, reader client.Reader, namespace string) ([]client.Object, error) {
+	var machines machinev1beta1.MachineList
+	err := reader.List(ctx, &machines, client.InNamespace(names.MachineAPINamespace), client.MatchingLabels{names.OSIDLabel: names.Windows})
+	if err != nil {
+		return nil, err
+	}
+	var configMaps corev1.ConfigMapList
+	if err := reader.List(ctx, &configMaps, client.InNamespace(namespace), client.MatchingLabels{names.RecordLabel: "true"}); err != nil {
+		return nil, err
+	}
+	var objects []client.Object
+	for i := range machines.Items {
+		if ManagedMachine(&machines.Items[i]) {
+			objects = append(objects, &machines.Items[i])
+		}
+	}
+	for i := range configMaps.Items {
+		objects = append(objects, &configMaps.Items[i])
+	}
+	return objects, nil
+}

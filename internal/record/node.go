@@ -1,0 +1,47 @@
+package record
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/names"
+)
+
+// Node gives the Windows Node of that name, or nil. A Linux Node is never a host's, whatever it is called.
+func Node(ctx context.Context, reader client.Reader, name string) (*corev1.Node, error) {
+	var node corev1.Node
+	if err := reader.Get(ctx, client.ObjectKey{Name: name}, &node); err != nil || !WindowsNode(&node) {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return &node, nil
+}
+
+// NodeReady reports whether a Node exists and is Ready.
+func NodeReady(node *corev1.Node) bool {
+	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// IsStartupTaint reports whether a taint is the one that keeps pods off an unfinished node.
+func IsStartupTaint(taint corev1.Taint) bool { return taint.Key == names.StartupTaint }
+
+// Joined reports whether the host has been a node. An open Node proves it even when the record is new.
+func (r Record) Joined(node *corev1.Node) bool {
+	return r.Applied.Spec != "" || node != nil && !slices.ContainsFunc(node.Spec.Taints, IsStartupTaint)
+}
+
+// InternalIPs gives the internal IPv4 addresses of a Node or a Machine.
+func InternalIPs(addresses []corev1.NodeAddress) []netip.Addr {
+	var ips []netip.Addr
+	for _, address := range addresses {
+		if ip, err := netip.ParseAddr(address.Address); err == nil && ip.Is4() && address.Type == corev1.NodeInternalIP {
+			ips = append(ips, ip)
+		}
+	}
+	return ips
+}

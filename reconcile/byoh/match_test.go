@@ -1,0 +1,82 @@
+package byoh
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/winch-operator/winch/internal/instances"
+	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+func joined(key, address string) *known {
+	return &known{name: record.ListedPrefix + key, claimed: true, wanted: record.Listed{Entry: key, Address: address, Standing: record.InList}}
+}
+
+func empty(key string) *known {
+	return &known{name: record.ListedPrefix + key, wanted: record.Listed{Entry: key, Standing: record.InList}}
+}
+
+func at(key string, addresses ...string) entry {
+	e := entry{Entry: instances.Entry{Key: key, Host: instances.Host(key)}}
+	for _, address := range addresses {
+		e.addresses = append(e.addresses, netip.MustParseAddr(address))
+	}
+	return e
+}
+
+func unresolved(key string) entry {
+	e := at(key)
+	e.trouble.reason = statemachine.Unresolvable
+	return e
+}
+
+func TestEntriesAreMatchedToRecords(t *testing.T) {
+	pending, leaving := at("app.test"), joined("10.0.0.7", "10.0.0.7")
+	pending.pending, leaving.deleting, leaving.wanted.Standing = true, true, record.Unlisted
+	for name, test := range map[string]struct {
+		hosts   []*known
+		entries []entry
+		// want has a line for each record: name, entry, address, standing and trouble.
+		want []string
+	}{
+		"an empty list removes all": {[]*known{joined("10.0.0.7", "10.0.0.7")}, nil,
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Unlisted"}},
+		"a name for an address keeps the record": {[]*known{joined("10.0.0.7", "10.0.0.7")}, []entry{at("App.Test.", "10.0.0.7")},
+			[]string{"10.0.0.7 App.Test. 10.0.0.7 Listed"}},
+		"any of a name's addresses keeps it": {[]*known{joined("10.0.0.7", "10.0.0.7")}, []entry{at("app.test", "10.0.0.1", "10.0.0.7")},
+			[]string{"10.0.0.7 app.test 10.0.0.7 Listed"}},
+		"respelling in two steps keeps it": {[]*known{joined("10.0.0.7", "10.0.0.7"), empty("app.test")}, []entry{at("app.test", "10.0.0.7")},
+			[]string{"10.0.0.7 app.test 10.0.0.7 Listed", "app.test app.test Unlisted"}},
+		"a failed lookup is no removal": {[]*known{joined("app.test", "10.0.0.7")}, []entry{unresolved("app.test")},
+			[]string{"app.test app.test 10.0.0.7 Listed Unresolvable"}},
+		"nor is a new spelling that does not resolve": {[]*known{joined("10.0.0.7", "10.0.0.7")}, []entry{unresolved("app.test")},
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Listed Unresolvable"}},
+		"nor one that is still being looked up": {[]*known{joined("10.0.0.7", "10.0.0.7")}, []entry{pending},
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Listed"}},
+		"a name that failed before holds up no removal": {[]*known{joined("10.0.0.7", "10.0.0.7"), empty("gone.test")}, []entry{unresolved("gone.test")},
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Unlisted", "gone.test gone.test Listed Unresolvable"}},
+		"a second entry for a host gets no address": {[]*known{joined("app.test", "10.0.0.7")}, []entry{at("10.0.0.7", "10.0.0.7"), at("app.test", "10.0.0.7")},
+			[]string{"app.test app.test 10.0.0.7 Listed", "10.0.0.7 10.0.0.7 Listed AlreadyManaged"}},
+		"nor does a Machine's host": {nil, []entry{at("10.0.0.99", "10.0.0.99")},
+			[]string{"10.0.0.99 10.0.0.99 Listed AlreadyManaged"}},
+		"a host that is leaving finishes first": {[]*known{leaving}, []entry{at("app.test", "10.0.0.7")},
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Unlisted"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := matcher{hosts: test.hosts, machines: map[netip.Addr]string{netip.MustParseAddr("10.0.0.99"): "win-abcde"}}
+			m.match(test.entries)
+			var got []string
+			for _, host := range m.hosts {
+				w := host.wanted
+				line := fmt.Sprintln(strings.TrimPrefix(host.name, record.ListedPrefix), w.Entry, w.Address, w.Standing, w.TroubleReason)
+				got = append(got, strings.Join(strings.Fields(line), " "))
+			}
+			require.Equal(t, test.want, got)
+		})
+	}
+}

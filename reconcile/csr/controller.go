@@ -1,0 +1,120 @@
+// Package csr approves the certificate requests of Winch's kubelets that nothing else in the cluster will.
+// It never denies one, and says nothing about those that it leaves.
+package csr
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/winch-operator/winch/internal/controllers"
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/reconcile/fleet"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// Agents is what the hosts' agents have reported.
+type Agents interface {
+	Bootstrapping(record.Key) bool
+	OnBootstrap(func())
+}
+
+type controller struct {
+	namespace string
+	client    client.Client
+	fleet     *fleet.Fleet
+	agents    Agents
+}
+
+// Setup adds the controller to a manager.
+func Setup(mgr ctrl.Manager, namespace string, hosts *fleet.Fleet, agents Agents) error {
+	c := &controller{namespace: namespace, client: mgr.GetClient(), fleet: hosts, agents: agents}
+	return controllers.Singleton(mgr, "csr", &certificatesv1.CertificateSigningRequest{}, &corev1.ConfigMap{}).
+		WithEventFilter(predicate.Funcs{DeleteFunc: func(event.DeleteEvent) bool { return false }}).
+		WatchesRawSource(source.Func(func(_ context.Context, queue controllers.Queue) error {
+			agents.OnBootstrap(func() { queue.Add(reconcile.Request{}) })
+			return nil
+		})).
+		Complete(controllers.Quiet(c.reconcile))
+}
+
+func (c *controller) reconcile(ctx context.Context) (again time.Duration, err error) {
+	var requests certificatesv1.CertificateSigningRequestList
+	if err := c.client.List(ctx, &requests, client.UnsafeDisableDeepCopy); err != nil {
+		return 0, err
+	}
+	var failures []error
+	for i := range requests.Items {
+		request, ok := parse(&requests.Items[i])
+		if !ok {
+			continue
+		}
+		// The ledger may still be loading, and no event says when it is done.
+		again = recheck
+		host, err := c.host(ctx, request.node)
+		if host != nil && host.vouchesFor(request) {
+			err = c.approve(ctx, requests.Items[i].DeepCopy(), host)
+		}
+		failures = append(failures, client.IgnoreNotFound(err))
+	}
+	return again, errors.Join(failures...)
+}
+
+// recheck is how often kubelets' requests that are still pending are looked at again.
+const recheck = 5 * time.Second
+
+// host gives the host that has claimed a node name, or nil if there is none that Winch may speak for.
+func (c *controller) host(ctx context.Context, nodeName string) (*host, error) {
+	key, ok := c.fleet.Owner(nodeName)
+	if !ok {
+		return nil, nil
+	}
+	h := &host{key: key, bootstrapping: c.agents.Bootstrapping(key)}
+	var object client.Object = &corev1.ConfigMap{}
+	name := client.ObjectKey{Namespace: c.namespace, Name: key.Name}
+	if !key.Listed {
+		h.machine = &machinev1beta1.Machine{}
+		object, name.Namespace = h.machine, names.MachineAPINamespace
+	}
+	if err := c.client.Get(ctx, name, object); err != nil {
+		return nil, err
+	}
+	h.Record, h.created = record.Read(object), object.GetCreationTimestamp().Time
+	if h.Node != nodeName || h.State == statemachine.Deleting || h.Reason == statemachine.UpstreamInstalled {
+		return nil, nil
+	}
+	if configMap, ok := object.(*corev1.ConfigMap); ok {
+		h.entry = record.ReadListed(configMap).Entry
+	}
+	var nodes corev1.NodeList
+	if err := c.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	h.nodes = nodes.Items
+	return h, nil
+}
+
+func (c *controller) approve(ctx context.Context, request *certificatesv1.CertificateSigningRequest, h *host) error {
+	request.Status.Conditions = append(request.Status.Conditions, certificatesv1.CertificateSigningRequestCondition{
+		Type: certificatesv1.CertificateApproved, Status: corev1.ConditionTrue,
+		Reason: "WinchApprove", Message: "The request is that of the kubelet of " + h.key.String() + ".",
+	})
+	// The update carries the version that was judged, so it fails if the request has been denied since.
+	if err := c.client.SubResource("approval").Update(ctx, request); err != nil {
+		return err
+	}
+	log.FromContext(ctx).Info("Certificate request approved", "host", h.key.String(), "request", request.Name, "signer", request.Spec.SignerName)
+	return nil
+}

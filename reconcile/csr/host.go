@@ -1,0 +1,89 @@
+package csr
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/winch-operator/winch/internal/instances"
+	"github.com/winch-operator/winch/internal/record"
+)
+
+// approverWindow is how long after a Machine's creation the cluster's own approver admits its kubelet.
+const approverWindow = 2 * time.Hour
+
+// host is the evidence about the host that has claimed a request's node name.
+type host struct {
+	record.Record
+	key record.Key
+	// created is when its record's object was made.
+	created time.Time
+	// machine is nil for a listed host, which has an entry instead.
+	machine       *machinev1beta1.Machine
+	entry         string
+	bootstrapping bool
+	// nodes are all of the cluster's.
+	nodes []corev1.Node
+}
+
+// vouchesFor reports whether a request is provably this host's, and Winch's to approve.
+func (h *host) vouchesFor(r request) bool {
+	i := slices.IndexFunc(h.nodes, func(node corev1.Node) bool { return node.Name == r.node })
+	exists := i >= 0
+	if exists && !record.WindowsNode(&h.nodes[i]) {
+		return false
+	}
+	if r.serving {
+		// The cluster's approver knows a Machine's addresses better than its host does.
+		return exists && h.machine == nil && h.ownsNames(r)
+	}
+	// Every node can file a bootstrap request, so one that was lying in wait for this host is not its own.
+	if !h.bootstrapping || r.created.Before(h.created) {
+		return false
+	}
+	if h.machine == nil {
+		return true
+	}
+	linked := h.machine.Status.NodeRef
+	if linked != nil {
+		return linked.Name == r.node
+	}
+	return (exists || r.created.Sub(h.created) >= approverWindow) && slices.ContainsFunc(h.machine.Status.Addresses, func(a corev1.NodeAddress) bool {
+		return a.Type == corev1.NodeInternalDNS && instances.Host(a.Address) == r.node
+	})
+}
+
+// ownsNames reports whether every alternative name is the host's own. What the host says of itself counts only
+// while no other Node has a claim to it.
+func (h *host) ownsNames(r request) bool {
+	names := slices.Clone(r.DNSNames)
+	for _, address := range r.IPAddresses {
+		names = append(names, address.String())
+	}
+	certain := []string{h.Node, h.Address, instances.Host(h.entry)}
+	for _, name := range names {
+		name = strings.ToLower(name)
+		reported := slices.Contains(h.Addresses, name) || slices.Contains(h.Names, name) && sameHost(name, h.Node)
+		if name == "" || !slices.Contains(certain, name) && (!reported || h.anotherNodeIs(name)) {
+			return false
+		}
+	}
+	return true
+}
+
+// sameHost reports whether two names have the same whole first label.
+func sameHost(a, b string) bool {
+	a, _, _ = strings.Cut(a, ".")
+	b, _, _ = strings.Cut(b, ".")
+	return a == b
+}
+
+func (h *host) anotherNodeIs(name string) bool {
+	return slices.ContainsFunc(h.nodes, func(node corev1.Node) bool {
+		return node.Name != h.Node && (node.Name == name ||
+			slices.ContainsFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return strings.EqualFold(a.Address, name) }))
+	})
+}

@@ -1,0 +1,105 @@
+package fleet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// mostBlockersNamed keeps a message short.
+const mostBlockersNamed = 3
+
+// SlotRefusal says why a host cannot have a slot now, if it cannot. The host is woken when that may have changed.
+func (f *Fleet) SlotRefusal(key record.Key) Refusal {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.slotRefusal(key)
+}
+
+// TakeSlot gives a host a slot, unless another was quicker.
+func (f *Fleet) TakeSlot(ctx context.Context, key record.Key) (bool, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.slotRefusal(key) != (Refusal{}) {
+		return false, nil
+	}
+	host := f.hosts[key]
+	host.Slot = true
+	return true, f.enter(ctx, key, host)
+}
+
+func (f *Fleet) slotRefusal(key record.Key) Refusal {
+	f.waiting.Insert(key)
+	host := f.hosts[key]
+	if f.halted(f.status.Target.Payload) {
+		return Refusal{statemachine.RolloutHalted, f.status.HaltMessage}
+	}
+	if opening, closed := f.options.Window.Next(time.Now()); closed {
+		return Refusal{statemachine.WaitingForWindow, "No drain starts before the maintenance window opens at " + opening.Format(time.RFC3339) + "."}
+	}
+
+	limit := f.limit()
+	// A payload that no host has run yet is tried on one, whatever the budget.
+	trial := host.behind(f.status.Target) && !f.anyHost(func(h Host) bool { return h.Applied.Payload == f.status.Target.Payload })
+	used, tried := 0, false
+	var blockers []string
+	for otherKey, other := range f.hosts {
+		// A host that is down may take the slot that it occupies, so only other holders stand in its way.
+		if otherKey == key || !other.unavailable() || host.Down && !other.Slot {
+			continue
+		}
+		used++
+		tried = tried || trial && other.Slot && other.behind(f.status.Target)
+		if other.Stuck || !other.Slot {
+			blockers = append(blockers, other.Node)
+		}
+	}
+	if used < limit && !tried {
+		f.waiting.Delete(key)
+		return Refusal{}
+	}
+	message := fmt.Sprintf("Waiting its turn to be drained: --max-unavailable allows %d at a time, and a new payload is tried on one node first.", limit)
+	if len(blockers) > 0 {
+		slices.Sort(blockers)
+		message += fmt.Sprintf(" Held up by %s: see the state there. A node that is down stops counting once it is paused.",
+			strings.Join(blockers[:min(len(blockers), mostBlockersNamed)], ", "))
+	}
+	return Refusal{statemachine.WaitingForSlot, message}
+}
+
+// unavailable reports whether a host counts against the budget.
+func (h Host) unavailable() bool {
+	if h.Down && h.Paused {
+		return false
+	}
+	return h.Slot || h.Down && !h.Leaving
+}
+
+// limit is the budget as a count. A percentage is of the joined hosts, rounded down, and at least one.
+func (f *Fleet) limit() int {
+	joined := 0
+	for _, host := range f.hosts {
+		if host.Node != "" {
+			joined++
+		}
+	}
+	// The flag was checked when it was read.
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(&f.options.MaxUnavailable, joined, false)
+	return max(limit, 1)
+}
+
+func (f *Fleet) anyHost(match func(Host) bool) bool {
+	for _, host := range f.hosts {
+		if match(host) {
+			return true
+		}
+	}
+	return false
+}

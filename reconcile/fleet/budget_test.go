@@ -1,0 +1,97 @@
+package fleet
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+var (
+	current  = record.Applied{Payload: "new", Agent: "new agent"}
+	outdated = record.Applied{Payload: "old", Agent: "old agent"}
+)
+
+func key(name string) record.Key { return record.Key{Name: name} }
+
+// fleetOf holds hosts named by their Node.
+func fleetOf(budget string, hosts ...Host) *Fleet {
+	f := &Fleet{
+		options: Options{Namespace: "ops", MaxUnavailable: intstr.Parse(budget)}, client: fake.NewClientBuilder().Build(),
+		hosts: map[record.Key]Host{}, waiting: sets.New[record.Key](), status: record.Fleet{Target: current},
+	}
+	for _, host := range hosts {
+		if host.Applied == (record.Applied{}) {
+			host.Applied = current
+		}
+		f.hosts[key(host.Node)] = host
+	}
+	return f
+}
+
+func TestWhoMayHaveASlot(t *testing.T) {
+	a := Host{Node: "a"}
+	for name, test := range map[string]struct {
+		fleet *Fleet
+		may   bool
+	}{
+		"all are well":                {fleetOf("1", a, Host{Node: "b"}), true},
+		"another holds the slot":      {fleetOf("1", a, Host{Node: "b", Slot: true}), false},
+		"another is down":             {fleetOf("1", a, Host{Node: "b", Down: true}), false},
+		"another is down but paused":  {fleetOf("1", a, Host{Node: "b", Down: true, Paused: true}), true},
+		"another is down and leaving": {fleetOf("1", a, Host{Node: "b", Down: true, Leaving: true}), true},
+		"it is down, as is another":   {fleetOf("1", Host{Node: "a", Down: true}, Host{Node: "b", Down: true}), true},
+		"it is down, another holds":   {fleetOf("1", Host{Node: "a", Down: true}, Host{Node: "b", Slot: true}), false},
+		"half of four":                {fleetOf("50%", a, Host{Node: "b", Slot: true}, Host{Node: "c"}, Host{Node: "d"}), true},
+		"half of three":               {fleetOf("50%", a, Host{Node: "b", Slot: true}, Host{Node: "c"}), false},
+		"a tenth of one":              {fleetOf("10%", a), true},
+		"an untried payload":          {fleetOf("2", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated, Slot: true}), false},
+		"a tried payload":             {fleetOf("2", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated, Slot: true}, Host{Node: "c"}), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			granted, err := test.fleet.TakeSlot(t.Context(), key("a"))
+			require.NoError(t, err)
+			require.Equal(t, test.may, granted)
+		})
+	}
+}
+
+func TestWaitingHostIsToldOfTheBlockerAndWoken(t *testing.T) {
+	f := fleetOf("1", Host{Node: "a"}, Host{Node: "b", Down: true})
+	var woken []record.Key
+	f.wake = func(key record.Key) { woken = append(woken, key) }
+	require.Contains(t, f.SlotRefusal(key("a")).Message, "Held up by b")
+	require.NoError(t, f.Update(t.Context(), key("b"), Host{Node: "b", Applied: current}))
+	require.Equal(t, []record.Key{key("a")}, woken)
+}
+
+func TestVanishedHostHaltsTheRolloutUntilAnotherIsReady(t *testing.T) {
+	f := fleetOf("1", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated})
+	granted, err := f.TakeSlot(t.Context(), key("b"))
+	require.True(t, granted, err)
+	require.NoError(t, f.Remove(t.Context(), key("b")))
+	refusal := f.SlotRefusal(key("a"))
+	require.Equal(t, statemachine.RolloutHalted, refusal.Reason)
+	require.Contains(t, refusal.Message, "machine/b")
+
+	require.NotEmpty(t, f.status.WithTarget(current, false).HaltedOn)
+	require.Empty(t, f.status.WithTarget(current, true).HaltedOn, "resumed")
+	require.Empty(t, f.status.WithTarget(outdated, false).HaltedOn, "rolled back")
+	require.NoError(t, f.Update(t.Context(), key("c"), Host{Node: "c", Applied: current}))
+	require.Zero(t, f.SlotRefusal(key("a")))
+}
+
+func TestOneHostTriesANewAgentFirst(t *testing.T) {
+	f := fleetOf("1", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated})
+	require.Zero(t, f.AgentRefusal(key("a")))
+	require.Equal(t, statemachine.WaitingForCanary, f.AgentRefusal(key("b")).Reason)
+	f.PassCanary(key("a"))
+	require.Zero(t, f.AgentRefusal(key("b")), "an unreachable canary holds up nobody")
+	require.NoError(t, f.AgentFailed(t.Context(), key("b")))
+	require.Equal(t, statemachine.RolloutHalted, f.AgentRefusal(key("a")).Reason)
+}

@@ -1,0 +1,32 @@
+package fleet
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// Entry gives a host's line in the ledger. Its Node is nil when it has none.
+func Entry(object client.Object, stored record.Record, node *corev1.Node) Host {
+	_, paused := object.GetAnnotations()[names.Paused]
+	leaving := stored.State == statemachine.Deleting
+	key, _ := record.KeyOf(object)
+	return Host{
+		Node:    stored.Node,
+		Applied: stored.Applied,
+		// Machine API drains the Machines that it deletes, under no budget of ours.
+		Slot:    stored.Slot && (key.Listed || !leaving),
+		Down:    stored.Joined(node) && !record.NodeReady(node),
+		Paused:  paused,
+		Leaving: leaving,
+	}
+}
+
+// notRecord keeps the many writes to listed hosts' records from recomputing the target.
+var notRecord = predicate.NewPredicateFuncs(func(object client.Object) bool {
+	return object.GetLabels()[names.RecordLabel] == ""
+})

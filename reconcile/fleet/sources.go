@@ -1,0 +1,119 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/keyring"
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/render"
+	"github.com/winch-operator/winch/internal/sshkey"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// errKeyNotSaved holds a new key back until the keyring has it: no host may come to depend on a key that could be lost.
+var errKeyNotSaved = errors.New("the key is not in the keyring yet")
+
+// sources are what a target is made from.
+type sources struct {
+	options Options
+	reader  client.Reader
+	files   files
+}
+
+func (s *sources) target(ctx context.Context, paused bool) (*Target, error) {
+	target := &Target{}
+	target.Applied.Version = s.options.Version
+	upstream, err := s.upstream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	unusable, err := s.addSpec(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	keyless, err := s.addKeys(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	var pause Refusal
+	if paused {
+		pause = Refusal{statemachine.Paused, fmt.Sprintf("All hosts are paused. To go on, run `oc annotate -n %s configmap/%s %s-`.",
+			s.options.Namespace, names.FleetConfigMap, names.Paused)}
+	}
+	target.Hold = cmp.Or(upstream, pause, keyless, unusable)
+	target.Applied.Spec, err = digest(target.Spec)
+	return target, err
+}
+
+func (s *sources) upstream(ctx context.Context) (Refusal, error) {
+	namespace, installed, err := cluster.Upstream(ctx, s.reader)
+	if !installed {
+		return Refusal{}, err
+	}
+	return Refusal{statemachine.UpstreamInstalled, fmt.Sprintf("The Windows Machine Config Operator is installed (Deployment %s/%s), "+
+		"so Winch changes nothing. Uninstall it to hand its nodes over; scaling it to zero is not enough.", namespace, names.Upstream)}, nil
+}
+
+func (s *sources) addSpec(ctx context.Context, target *Target) (Refusal, error) {
+	var err error
+	if target.Agent, err = s.files.agent(s.options.AgentPath); err != nil {
+		return Refusal{statemachine.PayloadInvalid, fmt.Sprintf("The agent cannot be read: %v. Check the operator's image.", err)}, nil
+	}
+	target.Applied.Agent = target.Agent.SHA256
+	target.Payload, target.kubeletVersion, target.Note = s.files.payload(s.options.PayloadDir)
+
+	snapshot, err := cluster.Read(ctx, s.reader, s.options.Namespace)
+	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
+		return Refusal{problem.Reason, problem.Message}, nil
+	}
+	if err != nil {
+		return Refusal{}, err
+	}
+	target.Platform = snapshot.Platform
+	target.Spec, err = render.Spec(snapshot, target.Payload, s.options.Render)
+	if err != nil && target.Payload != nil {
+		target.Payload, target.Note = nil, invalidPayload(err)
+		target.Spec, err = render.Spec(snapshot, nil, s.options.Render)
+	}
+	if target.Payload != nil {
+		target.Applied.Payload = target.Payload.Digest()
+	}
+	return Refusal{}, err
+}
+
+func (s *sources) addKeys(ctx context.Context, target *Target) (Refusal, error) {
+	key, _, err := keyring.Current(ctx, s.reader, s.options.Namespace)
+	switch {
+	case errors.Is(err, keyring.ErrMissing):
+		return Refusal{statemachine.KeyMissing, "Waiting for a key: " + err.Error() + "."}, nil
+	case errors.Is(err, keyring.ErrInvalid):
+		return Refusal{statemachine.KeyInvalid, "Waiting for a valid key: " + err.Error()}, nil
+	case err != nil:
+		return Refusal{}, err
+	}
+	var secret corev1.Secret
+	if err := s.reader.Get(ctx, client.ObjectKey{Namespace: s.options.Namespace, Name: names.KeyringSecret}, &secret); client.IgnoreNotFound(err) != nil {
+		return Refusal{}, err
+	}
+	ring, current := keyring.Ring(secret.Data), sshkey.Hash(key.Signer.PublicKey())
+	if _, saved := ring.Key(current); !saved {
+		return Refusal{}, errKeyNotSaved
+	}
+	target.Applied.Key = current
+	target.Spec.Live.Keys = hostspec.Keys{Authorize: sshkey.Line(key.Signer.PublicKey()), Revoke: ring.Former(current)}
+	target.Logins = []Login{{current, key.Signer}}
+	for _, hash := range ring.Hashes() {
+		if previous, ok := ring.Key(hash); ok && hash != current {
+			target.Logins = append(target.Logins, Login{hash, previous.Signer})
+		}
+	}
+	return Refusal{}, nil
+}

@@ -1,0 +1,52 @@
+// Package keys follows cloud-private-key: it saves each key in the keyring, and keeps windows-user-data to match.
+package keys
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/controllers"
+	"github.com/winch-operator/winch/internal/keyring"
+	"github.com/winch-operator/winch/internal/names"
+)
+
+type controller struct {
+	namespace string
+	client    client.Client
+	live      client.Reader
+	events    events.EventRecorder
+	// saved is the keyring as last seen, from which it is put back if it is deleted or replaced by an older copy.
+	saved keyring.Ring
+}
+
+// Setup adds the controller to a manager.
+func Setup(mgr ctrl.Manager, namespace string) error {
+	c := &controller{namespace: namespace, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder(names.Operator)}
+	return controllers.Singleton(mgr, "keys", &corev1.Secret{}, &corev1.Namespace{}, &appsv1.Deployment{}, &configv1.Infrastructure{}).
+		Complete(controllers.Quiet(c.reconcile))
+}
+
+func (c *controller) reconcile(ctx context.Context) (time.Duration, error) {
+	key, pem, err := keyring.Current(ctx, c.client, c.namespace)
+	if errors.Is(err, keyring.ErrMissing) || errors.Is(err, keyring.ErrInvalid) {
+		// Each host's state says so.
+		return c.syncKeyring(ctx, nil, nil)
+	}
+	if err != nil {
+		return 0, err
+	}
+	// The keyring comes first: a Machine may boot with the user data the moment that it is written.
+	again, err := c.syncKeyring(ctx, &key, pem)
+	if err != nil {
+		return 0, err
+	}
+	return again, c.syncUserData(ctx, key.Signer.PublicKey())
+}

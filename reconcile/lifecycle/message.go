@@ -1,0 +1,61 @@
+package lifecycle
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// longestMessage leaves room for the reason within the 1 kB of an Event's note.
+const longestMessage = 960
+
+// message says in a sentence or two what a reason means for this host. It is empty if this pass cannot tell.
+func (h *host) message(reason statemachine.Reason) string {
+	message := h.describe(reason)
+	if len(message) > longestMessage {
+		return strings.ToValidUTF8(message[:longestMessage], "") + "…"
+	}
+	return message
+}
+
+func (h *host) describe(reason statemachine.Reason) string {
+	for _, refusal := range h.refusals {
+		if refusal.Reason == reason {
+			return refusal.Message
+		}
+	}
+	node := h.record.Node
+	switch reason {
+	case statemachine.Connecting:
+		return fmt.Sprintf("Logging in to %s as %q.", h.address, h.user)
+	case statemachine.Applying:
+		return "Bringing the host to its spec."
+	case statemachine.WaitingForCertificate:
+		return fmt.Sprintf("The kubelet waits for its certificate. If this lasts, look for system:node:%s in `oc get csr`.", node)
+	case statemachine.WaitingForPodNetwork:
+		return "Waiting for the hybrid overlay to make the pod network. If this lasts, read its log in C:\\var\\log\\hybrid-overlay."
+	case statemachine.NodeMissing:
+		return fmt.Sprintf("The Node %s does not exist. Winch has the kubelet register it.", node)
+	case statemachine.NodeNotReady:
+		return fmt.Sprintf("Waiting for the Node %[1]s to be Ready. If this lasts, see `oc describe node %[1]s`.", node)
+	case statemachine.Draining:
+		return fmt.Sprintf("Moving pods off the Node %s.", node)
+	case statemachine.Restarting:
+		return "Waiting for the host to come back from a restart."
+	case statemachine.InMaintenance:
+		return fmt.Sprintf("The Node is drained, and stays so across restarts. To end that, run `%s`.", h.annotate(names.Maintenance+"-"))
+	case statemachine.UpToDate:
+		return fmt.Sprintf("The Node %s is Ready and its host matches the spec.", node)
+	case statemachine.Cleaning:
+		return "The host is no longer listed. Winch drains it, removes what it added, and deletes its Node."
+	case statemachine.MachineDeleting:
+		if h.hold.Reason == statemachine.InvalidZone {
+			return h.hold.Message
+		}
+		return "Machine API is deleting this Machine."
+	default:
+		return ""
+	}
+}

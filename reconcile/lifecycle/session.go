@@ -1,0 +1,163 @@
+package lifecycle
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/remote"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// checkInterval is how often a Ready host is compared with its spec. Its agent repairs drift in between.
+const checkInterval = 15 * time.Minute
+
+// session is what the driver knows of a host only while this process lives. Losing it costs a little time and
+// nothing else. Only the host's own passes touch it: an operation is handed copies, and hands back an outcome.
+type session struct {
+	uid  types.UID
+	wake func()
+
+	link *link
+	op   *operation
+	// goal identifies the spec that status and failure are about.
+	goal string
+	// status is the agent's last answer, which is from statusAt.
+	status   *hostspec.Status
+	statusAt time.Time
+	failure  failure
+	drained  bool
+
+	checkAt time.Time
+	// nodeExisted and nodeWasReady are as of the last pass.
+	nodeExisted, nodeWasReady bool
+	// rejoined says that the kubelet was told to register again, and has not yet.
+	rejoined bool
+	// rejoinAt is when to stop waiting for the kubelet to register by itself.
+	rejoinAt time.Time
+	// reason is the latest, which is not stored at once if it is fleeting. warned says that its Warning has gone out.
+	reason      statemachine.Reason
+	reasonSince time.Time
+	warned      bool
+
+	// recordVersion and nodeVersion are those of our last writes.
+	recordVersion, nodeVersion string
+}
+
+// link is an open connection.
+type link struct {
+	*remote.Host
+	// login is the hash of the key that opened it.
+	login string
+	route route
+}
+
+// operation is work in the background.
+type operation struct {
+	action statemachine.Action
+	cancel context.CancelFunc
+	done   chan outcome
+	// abandoned says that it was cancelled, and that its outcome is of no use.
+	abandoned bool
+}
+
+// outcome is how an operation ended.
+type outcome struct {
+	link   *link
+	status *hostspec.Status
+	err    error
+}
+
+func newSession(uid types.UID, wake func()) *session {
+	s := &session{uid: uid, wake: wake}
+	s.checked()
+	return s
+}
+
+// checked schedules the next check, spread out so that hosts which joined together are not checked together.
+func (s *session) checked() {
+	s.checkAt = time.Now().Add(checkInterval + rand.N(checkInterval/4))
+}
+
+// start runs an operation in the background. Its end asks for a pass.
+func (s *session) start(ctx context.Context, action statemachine.Action, run func(context.Context) outcome) {
+	ctx, cancel := context.WithTimeout(ctx, deadline(action))
+	op := &operation{action: action, cancel: cancel, done: make(chan outcome, 1)}
+	s.op = op
+	go func() {
+		defer cancel()
+		result := run(ctx)
+		if result.link != nil && ctx.Err() != nil {
+			result.link.Close()
+		}
+		op.done <- result
+		s.wake()
+	}()
+}
+
+// finished gives the outcome of an operation that has ended since the last pass.
+func (s *session) finished() (statemachine.Action, outcome, bool) {
+	if s.op == nil {
+		return "", outcome{}, false
+	}
+	select {
+	case result := <-s.op.done:
+		op := s.op
+		s.op = nil
+		if op.abandoned && result.link != nil {
+			result.link.Close()
+		}
+		return op.action, result, !op.abandoned
+	default:
+		return "", outcome{}, false
+	}
+}
+
+// interrupt abandons an operation that only waits, because there is now something better to do.
+func (s *session) interrupt() {
+	if s.op != nil && (s.op.action == statemachine.Await || s.op.action == statemachine.Drain) {
+		s.abandon()
+	}
+}
+
+func (s *session) abandon() {
+	s.op.abandoned = true
+	s.op.cancel()
+}
+
+func (s *session) hangUp() {
+	if s.link != nil {
+		s.link.Close()
+		s.link = nil
+	}
+}
+
+// rest drops all contact with the host.
+func (s *session) rest() {
+	if s.op != nil {
+		s.abandon()
+	}
+	s.hangUp()
+	s.status, s.failure = nil, failure{}
+}
+
+func (s *session) needsCertificate() bool {
+	return s.link != nil && s.status != nil && s.status.NeedsCertificate
+}
+
+// aheadOf reports whether the cache has yet to show one of our own writes. Acting on such a read could, say,
+// order a restart that has already been made.
+func (s *session) aheadOf(object client.Object, node *corev1.Node) bool {
+	return newer(s.recordVersion, object) || node != nil && newer(s.nodeVersion, node)
+}
+
+func newer(version string, object client.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(version, object.GetResourceVersion())
+	return err == nil && order > 0
+}

@@ -1,0 +1,66 @@
+package statemachine
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// serving is a joined host that is connected and has nothing to do.
+func serving(change func(*Observation)) Observation {
+	o := Observation{Claimed: true, Joined: true, Link: Link{Connected: true}, Report: &Report{}, Node: Node{Exists: true, Ready: true}}
+	change(&o)
+	return o
+}
+
+func drained(o *Observation) { o.Slot, o.Node.Cordoned, o.Node.Drained = true, true, true }
+
+func TestNextStep(t *testing.T) {
+	for name, test := range map[string]struct {
+		state  State
+		change func(*Observation)
+		want   Step
+	}{
+		"blobs are staged before a slot is taken": {Configuring,
+			func(o *Observation) { o.Report.BlobsMissing, o.Report.Disruptive = true, true }, Step{Action: Apply, Reason: Applying}},
+		"live changes do not wait for a slot": {Configuring,
+			func(o *Observation) { o.Report.Live, o.Report.Disruptive, o.SlotWait = true, true, WaitingForSlot }, Step{Action: Apply, Reason: Applying}},
+		"nor does a new key": {Configuring,
+			func(o *Observation) { o.Link.OldKey, o.Report.Disruptive, o.SlotWait = true, true, WaitingForWindow }, Step{Action: ProveKey, Reason: Applying}},
+		"nor does a deleted Node": {Configuring,
+			func(o *Observation) {
+				o.Node, o.Report.Disruptive, o.SlotWait = Node{RejoinDue: true}, true, WaitingForSlot
+			}, Step{Action: Rejoin, Reason: NodeMissing}},
+		"a disruptive change says what it waits for": {Configuring,
+			func(o *Observation) { o.Report.Disruptive, o.SlotWait = true, WaitingForWindow }, Step{Reason: WaitingForWindow}},
+		"a lifted cordon is put back before the change": {Configuring,
+			func(o *Observation) { drained(o); o.Report.Disruptive, o.Node.Cordoned = true, false }, Step{Action: Cordon, Reason: Draining}},
+		"a broken service does not keep its repair away": {Configuring,
+			func(o *Observation) {
+				o.Report.Stalled, o.Report.Live, o.Report.Disruptive, o.Link.BackingOff = true, true, true, true
+			}, Step{Action: TakeSlot, Reason: Draining}},
+		"a failure stays in view while it is retried": {Provisioning,
+			func(o *Observation) { o.Link = Link{Failure: LoginRefused} }, Step{Action: Connect, Reason: LoginRefused}},
+		"a host that still answers has not restarted": {Rebooting,
+			func(*Observation) {}, Step{Action: Reboot, Reason: Restarting}},
+		"maintenance holds a host that is off": {Configuring,
+			func(o *Observation) {
+				drained(o)
+				o.Maintenance, o.Link, o.Report, o.Node.Ready = true, Link{}, nil, false
+			}, Step{Action: Rest, Reason: InMaintenance}},
+		"a paused host stays Ready though it is outdated": {Ready,
+			func(o *Observation) { o.Hold, o.Outdated = Paused, true }, Step{Action: Rest, Reason: Paused}},
+		"a paused host is not called Ready when its Node is not": {Ready,
+			func(o *Observation) { o.Hold, o.Node.Ready = Paused, false }, Step{Event: WorkToDo, Reason: NodeNotReady}},
+		"a paused host is not removed": {Ready,
+			func(o *Observation) { o.Hold, o.Fate = Paused, Unlisted }, Step{Action: Rest, Reason: Paused}},
+		"a dead host that is unlisted takes no slot": {Deleting,
+			func(o *Observation) { o.Fate, o.Link = Unlisted, Link{Failure: Unreachable, BackingOff: true} }, Step{Reason: Unreachable}},
+		"a host that never claimed a node is not cleaned": {Deleting,
+			func(o *Observation) { o.Fate, o.Claimed = Unlisted, false }, Step{Action: Release}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			require.Equal(t, test.want, Next(test.state, serving(test.change)))
+		})
+	}
+}
