@@ -57,6 +57,9 @@ func (l List) With(verdict Verdict) List {
 	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Verdict != verdict })
 }
 
+// Softened gives the same findings as warnings.
+func (l List) Softened() List { return l.Since(l) }
+
 // Strings gives each finding's line.
 func (l List) Strings() []string {
 	var lines []string

@@ -46,7 +46,7 @@ func CheckUpdate(stored, set *machinev1beta1.MachineSet, cluster Cluster) findin
 	switch stored.Status.AuthoritativeAPI {
 	case machinev1beta1.MachineAuthorityClusterAPI, machinev1beta1.MachineAuthorityMigrating:
 		// A controller is copying the object from Cluster API, and a refusal would stall it.
-		return findings.Since(findings)
+		return findings.Softened()
 	default:
 		return findings.Since(Check(stored, cluster))
 	}

@@ -46,7 +46,7 @@ func (c *check) signOfWindows(spec providerSpec) string {
 	case c.set.Spec.Selector.MatchLabels[names.OSIDLabel] == names.Windows:
 		return "spec.selector has it"
 	case spec != nil && spec.userData() == names.UserDataSecret:
-		return "the user data is Windows's"
+		return "the template names " + names.UserDataSecret
 	case onAzure && azure.OSDisk.OSType == names.Windows:
 		return "osDisk.osType is"
 	default:

@@ -5,7 +5,6 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
 
 	"github.com/winch-operator/winch/internal/finding"
@@ -13,7 +12,6 @@ import (
 
 // providerSpec is one platform's provider spec, with the rules that read it.
 type providerSpec interface {
-	GetObjectKind() schema.ObjectKind
 	platform() configv1.PlatformType
 	// fits reports whether the spec has the field that this platform needs and never fills in by default.
 	fits() bool
@@ -28,6 +26,13 @@ var kinds = map[configv1.PlatformType]string{
 	configv1.GCPPlatformType:     "GCPMachineProviderSpec",
 	configv1.VSpherePlatformType: "VSphereMachineProviderSpec",
 	configv1.NutanixPlatformType: "NutanixMachineProviderConfig",
+}
+
+// kindOf gives "" for a kind that cannot be read. Whether that is a fault is up to the provider's decoder.
+func kindOf(provider machinev1beta1.ProviderSpec) string {
+	var header struct{ Kind string }
+	_ = json.Unmarshal(provider.Value.Raw, &header)
+	return header.Kind
 }
 
 // platformOf gives the platform whose kind this is, or "".
@@ -49,22 +54,20 @@ func decode(provider machinev1beta1.ProviderSpec, platform configv1.PlatformType
 	if provider.Value == nil || len(provider.Value.Raw) == 0 {
 		return nil, finding.List{specUnreadable.Deny(specPath, "", "is missing, so no VM can be made; start from oc winch machineset")}
 	}
-	var header struct{ Kind string }
-	// A kind that cannot be read names no platform. Whether that is a fault is up to the provider's decoder.
-	_ = json.Unmarshal(provider.Value.Raw, &header)
-	claimed := platformOf(header.Kind)
+	kind := kindOf(provider)
+	claimed := platformOf(kind)
 	if platform == "" {
 		platform = claimed
 	}
 	if platform == "" {
-		return nil, finding.List{platformOther.Warn(specPath+".kind", header.Kind,
+		return nil, finding.List{platformOther.Warn(specPath+".kind", kind,
 			"names no supported platform, so the provider spec is not checked; set the kind of your platform")}
 	}
 
 	spec, err := unmarshal(provider.Value.Raw, platform)
 	if claimed != "" && claimed != platform && !spec.fits() {
-		return nil, finding.List{specForeign.Deny(specPath+".kind", header.Kind,
-			"is for %s, but this cluster runs on %s; write a %s, starting from oc winch machineset", claimed, platform, kinds[platform])}
+		return nil, finding.List{specForeign.Deny(specPath+".kind", kind,
+			"is for %s, but this cluster runs on %s; write one of kind %s, starting from oc winch machineset", claimed, platform, kinds[platform])}
 	}
 	if err != nil {
 		return nil, finding.List{specUnreadable.Deny(specPath, "", "the %s provider cannot read it: %.300q; correct that field", platform, err)}
@@ -95,7 +98,7 @@ func unmarshal(raw []byte, platform configv1.PlatformType) (providerSpec, error)
 }
 
 func (c *check) kind(spec providerSpec) {
-	kind := spec.GetObjectKind().GroupVersionKind().Kind
+	kind := kindOf(c.set.Spec.Template.Spec.ProviderSpec)
 	if claimed := platformOf(kind); claimed != "" && claimed != spec.platform() {
 		c.add(specKind.Warn(specPath+".kind", kind, "is for %s; set it to %s", claimed, kinds[spec.platform()]))
 	}

@@ -43,7 +43,7 @@ var (
 	errPuTTY       = &Error{PuTTY, "the key is a PuTTY key (.ppk); convert it with: puttygen key.ppk -O private-openssh -o key.pem"}
 	errPassphrase  = &Error{Passphrase, "the key has a passphrase; remove it from a copy with: ssh-keygen -p -N '' -f <copy>"}
 	errTwice       = &Error{EncodedTwice, "the key was base64-encoded twice; encode it once under data, or not at all under stringData or with --from-file"}
-	errDSA         = &Error{Weak, "the key is DSA, which current OpenSSH servers refuse; " + makeAnother}
+	errDSA         = &Error{Weak, "the key is DSA, which OpenSSH has refused by default since 7.0; " + makeAnother}
 )
 
 // whyNoBlock names what a text that holds no private key is instead.
@@ -72,7 +72,7 @@ func whyNoBlock(text []byte) *Error {
 
 // whyUnreadable names what is wrong with a private key that the SSH library refuses.
 func whyUnreadable(block *pem.Block) *Error {
-	// The library reads DSA only in its oldest form. These mark it in the OpenSSH and PKCS#8 forms.
+	// These mark DSA in the OpenSSH and PKCS#8 forms.
 	const dsaName, dsaOID = "\x00\x00\x00\x07ssh-dss", "\x06\x07\x2a\x86\x48\xce\x38\x04\x01"
 	switch {
 	case block.Type == "ENCRYPTED PRIVATE KEY":

@@ -44,9 +44,6 @@ func Parse(text []byte) (Key, error) {
 	}
 
 	key := Key{Signer: signer}
-	if block.Type == "DSA PRIVATE KEY" {
-		key.Weakness = errDSA.Message
-	}
 	if private, isRSA := private.(*rsa.PrivateKey); isRSA && private.N.BitLen() < strongRSABits {
 		key.Weakness = fmt.Sprintf("the key is RSA with %d bits, under the minimum of %d; %s", private.N.BitLen(), strongRSABits, makeAnother)
 		if private.N.BitLen() < usableRSABits {

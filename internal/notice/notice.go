@@ -1,0 +1,81 @@
+// Package notice reports a standing fault as a Warning Event, once.
+//
+// The usual recorder forgets at a restart what it has said, and merges Events that differ only in their text. Here
+// an Event's name is a hash of what it says, so the API server remembers.
+package notice
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/reference"
+	"k8s.io/utils/lru"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/winch-operator/winch/internal/names"
+)
+
+const (
+	// maxNote is the API server's limit, in bytes.
+	maxNote = 1024
+	// remembered is how many Events are known to exist without asking.
+	remembered = 4096
+)
+
+// Board posts Events.
+type Board struct {
+	client client.Client
+	live   client.Reader
+	posted *lru.Cache
+}
+
+// NewBoard gives a Board that looks for earlier Events through an uncached reader.
+func NewBoard(c client.Client, live client.Reader) *Board {
+	return &Board{client: c, live: live, posted: lru.New(remembered)}
+}
+
+// Warn reports a fault in an object, unless that has been done.
+func (b *Board) Warn(ctx context.Context, object client.Object, reason, note string) error {
+	sum := sha256.Sum256(fmt.Append(nil, object.GetUID(), reason, note))
+	key := client.ObjectKey{Namespace: object.GetNamespace(), Name: fmt.Sprintf("%s.%x", names.Operator, sum[:12])}
+	if _, posted := b.posted.Get(key); posted {
+		return nil
+	}
+	err := b.live.Get(ctx, key, &eventsv1.Event{})
+	if apierrors.IsNotFound(err) {
+		err = b.post(ctx, key, object, reason, note)
+	}
+	if err == nil {
+		b.posted.Add(key, nil)
+	}
+	return err
+}
+
+func (b *Board) post(ctx context.Context, key client.ObjectKey, object client.Object, reason, note string) error {
+	regarding, err := reference.GetReference(b.client.Scheme(), object)
+	if err != nil {
+		return err
+	}
+	err = b.client.Create(ctx, &eventsv1.Event{
+		ObjectMeta:          metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name},
+		EventTime:           metav1.NowMicro(),
+		ReportingController: names.Prefix + names.Operator,
+		ReportingInstance:   names.Operator,
+		Action:              "Validate",
+		Type:                corev1.EventTypeWarning,
+		Reason:              reason,
+		Regarding:           *regarding,
+		Note:                strings.ToValidUTF8(note[:min(len(note), maxNote)], ""),
+	})
+	if err == nil {
+		log.FromContext(ctx).Info("Reported a fault", "reason", reason, "note", note)
+	}
+	return err
+}

@@ -1,0 +1,63 @@
+// Package linuxnodes removes Winch's annotations from Nodes that are not Windows, where old releases of upstream
+// left them. It is the only code that writes such a Node.
+package linuxnodes
+
+import (
+	"context"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/controllers"
+	"github.com/winch-operator/winch/internal/guard"
+	"github.com/winch-operator/winch/internal/record"
+)
+
+// Setup adds the controller. The one Deployment in the cache is upstream's.
+func Setup(mgr ctrl.Manager) error {
+	untidy := predicate.NewPredicateFuncs(func(node client.Object) bool { return len(leftovers(node.(*corev1.Node))) > 0 })
+	return controllers.Singleton(mgr, "linuxnodes", &appsv1.Deployment{}).
+		Watches(&corev1.Node{}, controllers.Enqueue, builder.WithPredicates(untidy)).
+		Complete(controllers.Quiet(func(ctx context.Context) (time.Duration, error) { return 0, clean(ctx, mgr.GetClient()) }))
+}
+
+func clean(ctx context.Context, c client.Client) error {
+	if _, installed, err := cluster.Upstream(ctx, c); err != nil || installed {
+		return err
+	}
+	var nodes corev1.NodeList
+	if err := c.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	for i := range nodes.Items {
+		cached := &nodes.Items[i]
+		keys := leftovers(cached)
+		if len(keys) == 0 {
+			continue
+		}
+		node := cached.DeepCopy()
+		for _, key := range keys {
+			delete(node.Annotations, key)
+		}
+		if err := c.Patch(ctx, node, client.MergeFromWithOptions(cached, client.MergeFromWithOptimisticLock{})); err != nil {
+			return err
+		}
+		log.FromContext(ctx).Info("Removed leftover annotations from a Node that is not Windows", "node", node.Name, "annotations", keys)
+	}
+	return nil
+}
+
+func leftovers(node *corev1.Node) []string {
+	// A Windows Node that has lost its label must not lose its pinned host key too.
+	if record.WindowsNode(node) || node.Status.NodeInfo.OperatingSystem == string(corev1.Windows) {
+		return nil
+	}
+	return guard.OwnAnnotations(node)
+}

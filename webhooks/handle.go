@@ -1,0 +1,67 @@
+package webhooks
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/winch-operator/winch/internal/finding"
+)
+
+// change is a request to store an object.
+type change[T any] struct {
+	// stored is nil when the object is new.
+	stored, object *T
+	user           string
+}
+
+// introduced applies a rule to the object, and softens what the stored one was already guilty of.
+func (c change[T]) introduced(rule func(*T) finding.List) finding.List {
+	findings := rule(c.object)
+	if c.stored == nil || len(findings) == 0 {
+		return findings
+	}
+	return findings.Since(rule(c.stored))
+}
+
+// handle makes a webhook of a function that judges changes.
+func handle[T any](webhook string, judge func(context.Context, change[T]) finding.List) admission.HandlerFunc {
+	return func(ctx context.Context, request admission.Request) admission.Response {
+		var findings finding.List
+		if c, err := decode[T](request); err != nil {
+			// The API server took it, so it is Winch that is out of date.
+			findings = finding.List{finding.Unchecked("object", err)}
+		} else {
+			findings = judge(ctx, c)
+		}
+		count(webhook, findings)
+		return respond(findings)
+	}
+}
+
+func decode[T any](request admission.Request) (change[T], error) {
+	c := change[T]{object: new(T), user: request.UserInfo.Username}
+	if request.Operation == admissionv1.Update {
+		c.stored = new(T)
+		if err := json.Unmarshal(request.OldObject.Raw, c.stored); err != nil {
+			return c, err
+		}
+	}
+	return c, json.Unmarshal(request.Object.Raw, c.object)
+}
+
+func respond(findings finding.List) admission.Response {
+	response := admission.Allowed("")
+	switch denials := findings.With(finding.Deny).Strings(); len(denials) {
+	case 0:
+	case 1:
+		response = admission.Denied(denials[0])
+	default:
+		response = admission.Denied(fmt.Sprintf("%d faults:\n- %s", len(denials), strings.Join(denials, "\n- ")))
+	}
+	return response.WithWarnings(findings.With(finding.Warn).Strings()...)
+}

@@ -1,0 +1,24 @@
+package webhooks
+
+import (
+	"context"
+
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+
+	"github.com/winch-operator/winch/internal/finding"
+	"github.com/winch-operator/winch/internal/machineset"
+)
+
+func (j judge) machineSet(ctx context.Context, c change[machinev1beta1.MachineSet]) finding.List {
+	if c.stored != nil && c.stored.DeletionTimestamp != nil {
+		return nil
+	}
+	cluster, err := machineset.ReadCluster(ctx, j.cache)
+	if err != nil {
+		return finding.List{finding.Unchecked("spec.template", err)}
+	}
+	if c.stored == nil {
+		return machineset.Check(c.object, cluster)
+	}
+	return machineset.CheckUpdate(c.stored, c.object, cluster)
+}

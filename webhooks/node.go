@@ -1,0 +1,14 @@
+package webhooks
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/winch-operator/winch/internal/finding"
+	"github.com/winch-operator/winch/internal/guard"
+)
+
+func (judge) node(_ context.Context, c change[corev1.Node]) finding.List {
+	return guard.Node(c.stored, c.object)
+}

@@ -1,0 +1,48 @@
+package webhooks
+
+import (
+	"context"
+	"errors"
+	"regexp"
+
+	"golang.org/x/crypto/ssh"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/finding"
+	"github.com/winch-operator/winch/internal/guard"
+	"github.com/winch-operator/winch/internal/keyring"
+	"github.com/winch-operator/winch/internal/names"
+)
+
+// Upstream, in whichever namespace, would replace Machines without end if its user data were refused.
+var upstreamAccount = regexp.MustCompile(`^system:serviceaccount:[^:]+:` + names.Upstream + `$`)
+
+func (j judge) userData(ctx context.Context, c change[corev1.Secret]) finding.List {
+	guarded := c.object.Name == names.UserDataSecret &&
+		(c.object.Namespace == names.MachineAPINamespace || c.object.Namespace == names.ClusterAPINamespace)
+	exempt := c.user == "system:serviceaccount:"+j.namespace+":"+names.Operator || upstreamAccount.MatchString(c.user)
+	if !guarded || exempt {
+		return nil
+	}
+	if findings := j.userDataFrom(ctx, j.cache, c); len(findings) == 0 {
+		return nil
+	}
+	// A restore writes the key and the user data moments apart, so a refusal must not rest on the cache.
+	return j.userDataFrom(ctx, j.live, c)
+}
+
+func (j judge) userDataFrom(ctx context.Context, reader client.Reader, c change[corev1.Secret]) finding.List {
+	platform, err := cluster.Platform(ctx, reader)
+	if err != nil {
+		return finding.List{finding.Unchecked("data", err)}
+	}
+	var current ssh.PublicKey
+	if key, _, err := keyring.Current(ctx, reader, j.namespace); err == nil {
+		current = key.Signer.PublicKey()
+	} else if !errors.Is(err, keyring.ErrMissing) && !errors.Is(err, keyring.ErrInvalid) {
+		return finding.List{finding.Unchecked("data", err)}
+	}
+	return c.introduced(func(secret *corev1.Secret) finding.List { return guard.UserData(secret, platform, current) })
+}

@@ -1,0 +1,47 @@
+// Package webhooks refuses mistakes as they are applied. The rules themselves are in internal/machineset and
+// internal/guard; this package gives them the facts that they need. It never writes.
+package webhooks
+
+import (
+	"context"
+
+	configv1 "github.com/openshift/api/config/v1"
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+)
+
+// Setup serves the webhooks of manifests/webhooks.yaml, for an operator in the given namespace.
+func Setup(mgr ctrl.Manager, namespace string) error {
+	// A replica that is not the leader runs no controller, and would otherwise fill its cache during a request.
+	for _, kind := range []client.Object{
+		&configv1.Infrastructure{}, &machinev1beta1.Machine{}, &corev1.Node{}, &corev1.Secret{}, &corev1.ConfigMap{},
+	} {
+		if _, err := mgr.GetCache().GetInformer(context.Background(), kind); err != nil {
+			return err
+		}
+	}
+	judge := judge{namespace: namespace, cache: mgr.GetCache(), live: mgr.GetAPIReader()}
+	for path, handler := range judge.handlers() {
+		mgr.GetWebhookServer().Register(path, &admission.Webhook{Handler: handler})
+	}
+	return nil
+}
+
+// judge has one method for each webhook.
+type judge struct {
+	namespace   string
+	cache, live client.Reader
+}
+
+func (j judge) handlers() map[string]admission.Handler {
+	return map[string]admission.Handler{
+		"/machineset":  handle("machineset", j.machineSet),
+		"/user-data":   handle("user-data", j.userData),
+		"/private-key": handle("private-key", j.privateKey),
+		"/instances":   handle("instances", j.instances),
+		"/node":        handle("node", j.node),
+	}
+}
