@@ -21,7 +21,7 @@ func (c *command) apply(ctx context.Context) (hostspec.Status, error) {
 	c.restarting = c.request.Verb == hostspec.Reboot && c.request.BootID == c.facts.BootID
 
 	failure := errors.Join(refusal, c.accept(ctx, refusal == nil), c.converge(ctx, true))
-	c.inbox.tidy(c.request.Spec.Core)
+	c.tidyInbox(ctx)
 	status, err := c.report(ctx)
 	if len(status.MissingBlobs) > 0 && errors.Is(failure, errBlobMissing) {
 		failure = nil // The status asks for it, and the next Apply meets any other fault again.
@@ -41,7 +41,7 @@ func (c *command) accept(ctx context.Context, coreAllowed bool) error {
 	}
 	err := c.update(func(s *state) {
 		s.Live = c.live()
-		s.Rejoin = s.Rejoin || c.request.Rejoin && c.core() != nil && (s.Core != nil || c.upstream)
+		s.Rejoin = s.Rejoin || c.request.Rejoin && len(c.nodeServices) > 0
 		if c.lostCertificate() {
 			delete(s.Started, kubeletService)
 			s.Certified = false
@@ -82,7 +82,7 @@ func (c *command) acceptCore(ctx context.Context, core *hostspec.Core) error {
 	err = c.update(func(s *state) {
 		if first {
 			s.Adopting = len(c.nodeServices) > 0
-			s.Started = c.alreadyRight(core, node)
+			s.Started = c.alreadyRight(desired{core: core, live: s.Live, node: node})
 		}
 		s.Core, s.Node = core, node
 	})

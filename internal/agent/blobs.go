@@ -40,8 +40,8 @@ func (h *host) isStored(hash string) bool { return h.installed && h.digest(store
 
 // stage brings the blobs of core into the store, and says whether all of them are there.
 func (c *command) stage(core *hostspec.Core) (complete bool, err error) {
-	if hashes := blobHashes(core); !slices.Equal(hashes, c.state.Staged) {
-		c.state.Staged, c.unsaved = hashes, true
+	if err := c.update(func(s *state) { s.Staged = blobHashes(core) }); err != nil {
+		return false, err
 	}
 	complete = true
 	for _, file := range blobFiles(core) {

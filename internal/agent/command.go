@@ -84,7 +84,7 @@ func (c *command) settle(ctx context.Context, status hostspec.Status) (hostspec.
 	deadline := time.Now().Add(c.request.Patience)
 	for c.worthWaiting(status) {
 		if time.Now().After(deadline) {
-			return status, c.attachFailure
+			return status, c.networkTrouble
 		}
 		c.rest(ctx, min(passInterval, time.Until(deadline)))
 		err := c.locked(ctx, func() (err error) {

@@ -40,7 +40,7 @@ func (h *host) disruptions(core *hostspec.Core, node node) []string {
 
 // disruptionsUnrecorded judges a host that has node services and no record of them by what is on its disk.
 func (h *host) disruptionsUnrecorded(next desired) []string {
-	right := h.alreadyRight(next.core, next.node)
+	right := h.alreadyRight(next)
 	var changes []string
 	for _, name := range h.nodeServices {
 		switch service, kept := next.service(name); {
@@ -53,11 +53,10 @@ func (h *host) disruptionsUnrecorded(next desired) []string {
 	return changes
 }
 
-// alreadyRight gives the fingerprints of the services that the host has just as core wants them.
-func (h *host) alreadyRight(core *hostspec.Core, node node) map[string]string {
-	d := desired{core: core, node: node}
+// alreadyRight gives the fingerprints of the services that the host has just as they are desired.
+func (h *host) alreadyRight(d desired) map[string]string {
 	right := map[string]string{}
-	for _, service := range core.Services {
+	for _, service := range d.core.Services {
 		actual, err := h.sys.Service(service.Name)
 		if err != nil || !sameConfig(actual.ServiceConfig, d.config(service)) {
 			continue

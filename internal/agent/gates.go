@@ -28,7 +28,7 @@ func (h *host) rest(ctx context.Context, limit time.Duration) {
 	switch {
 	case h.waitingAt == hostspec.CertificateGate:
 		poll(ctx, limit, func() bool { return h.isAdmitted(core) })
-	case h.waitingAt == hostspec.PodNetworkGate && h.attachFailure == nil && core.PodNetwork != nil:
+	case h.waitingAt == hostspec.PodNetworkGate && h.networkTrouble == nil && core.PodNetwork != nil:
 		poll(ctx, limit, func() bool {
 			network, _ := h.podNetwork(core.PodNetwork.Name)
 			return network.ID != ""

@@ -52,9 +52,9 @@ type host struct {
 
 	// restarting says that this process is about to restart the host.
 	restarting bool
-	// waitingAt is the gate at which the last pass stopped, and attachFailure why the pod network's is shut.
-	waitingAt     hostspec.Gate
-	attachFailure error
+	// waitingAt is the gate at which the last pass stopped, and networkTrouble why the pod network's is shut.
+	waitingAt      hostspec.Gate
+	networkTrouble error
 	// starts counts how often this process has started each service. The agent's service keeps no count.
 	starts map[string]int
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -50,12 +51,17 @@ func (b inbox) takeRequest(hash string) (request hostspec.Request, err error) {
 	return request, wrap("reading the request", json.Unmarshal(data, &request))
 }
 
-// tidy deletes other versions of the agent, and blobs that the operator no longer asks for.
-func (b inbox) tidy(core *hostspec.Core) {
+// tidyInbox deletes other versions of the agent, and blobs that the operator no longer asks for.
+func (c *command) tidyInbox(ctx context.Context) {
+	b, core := c.inbox, c.request.Spec.Core
 	b.sweep(b.dir, func(name string) bool {
 		if hash, isBlob := strings.CutSuffix(strings.TrimSuffix(name, hostspec.PartSuffix), hostspec.BlobSuffix); isBlob {
 			return core == nil || slices.Contains(blobHashes(core), hash)
 		}
-		return name == base(b.executable) || !strings.HasPrefix(name, hostspec.AgentPrefix)
+		if name == base(b.executable) || !strings.HasPrefix(name, hostspec.AgentPrefix) {
+			return true
+		}
+		// A command whose connection was cut may still be waiting at a gate.
+		return c.sys.EndProcesses(ctx, join(b.dir, name)) != nil
 	})
 }

@@ -37,12 +37,13 @@ func (h *host) podNetwork(name string) (HNSNetwork, error) {
 
 // followPodNetwork rebuilds what depends on the overlay's network whenever that is not the one it was built for.
 func (p *pass) followPodNetwork(ctx context.Context) {
-	if p.state.Rejoin && !p.change("register the node again", func() error { return p.rejoin(ctx) }) || p.core.PodNetwork == nil {
+	if p.core.PodNetwork == nil {
 		return
 	}
 	network, err := p.podNetwork(p.core.PodNetwork.Name)
-	if !p.check(err) {
-		p.network = builtNetwork{}
+	if err != nil {
+		// HNS fails queries while it is busy. That keeps the gate shut, and is no reason to tear anything down.
+		p.network, p.networkTrouble = builtNetwork{}, err
 		return
 	}
 	if p.network.ID != "" && !p.network.is(network) {
@@ -52,12 +53,12 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 		}
 	}
 	if p.dry {
-		if network.ID != "" && p.network.ID == "" && p.attachFailure == nil {
+		if network.ID != "" && p.network.ID == "" && p.networkTrouble == nil {
 			p.changes = append(p.changes, "attach to the pod network")
 		}
 		return
 	}
-	if p.attachFailure = nil; network.ID != "" && (p.network.ID == "" || p.thorough) {
+	if p.networkTrouble = nil; network.ID != "" && (p.network.ID == "" || p.thorough) {
 		p.attach(ctx, network)
 	}
 }
@@ -85,7 +86,7 @@ func (p *pass) attach(ctx context.Context, network HNSNetwork) {
 	vip, err := p.sys.HostEndpoint(network, p.core.PodNetwork.VIPEndpoint)
 	if err != nil {
 		// A young network refuses endpoints for a while, so this keeps the gate shut and is not yet a failure.
-		p.attachFailure = wrap("could not create the endpoint for kube-proxy", err)
+		p.networkTrouble = wrap("could not create the endpoint for kube-proxy", err)
 		return
 	}
 	if vip == p.network.VIP {
@@ -108,16 +109,21 @@ func (p *pass) attach(ctx context.Context, network HNSNetwork) {
 }
 
 // rejoin stops the kubelet, which registers only as it starts, and deletes the network of the Node that is gone.
-func (p *pass) rejoin(ctx context.Context) error {
-	err := errors.Join(p.stopAfter(ctx, hostspec.PodNetworkGate), p.stopAfter(ctx, hostspec.CertificateGate), p.stop(ctx, kubeletService))
-	if err == nil && p.core.PodNetwork != nil {
-		p.network = builtNetwork{}
-		err = errors.Join(p.deleteNetwork(ctx, p.core.PodNetwork.Name), p.clearNetwork(ctx))
+func (p *pass) rejoin(ctx context.Context) {
+	if !p.state.Rejoin || p.state.Core == nil {
+		return
 	}
-	if err != nil {
-		return err
-	}
-	return p.update(func(s *state) { s.Rejoin = false })
+	p.change("register the node again", func() error {
+		err := errors.Join(p.stopAfter(ctx, hostspec.PodNetworkGate), p.stopAfter(ctx, hostspec.CertificateGate), p.stop(ctx, kubeletService))
+		if err == nil && p.core.PodNetwork != nil {
+			p.network = builtNetwork{}
+			err = errors.Join(p.deleteNetwork(ctx, p.core.PodNetwork.Name), p.clearNetwork(ctx))
+		}
+		if err != nil {
+			return err
+		}
+		return p.update(func(s *state) { s.Rejoin = false })
+	})
 }
 
 func (p *pass) stopAfter(ctx context.Context, gate hostspec.Gate) error {

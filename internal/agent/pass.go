@@ -51,6 +51,7 @@ func (p *pass) run(ctx context.Context) error {
 		p.followAddress,
 		p.removeStrayServices,
 		p.stopOutdatedServices,
+		p.rejoin,
 		p.followPodNetwork,
 		p.removeStrayFiles,
 		p.makeDirectories,

@@ -43,6 +43,9 @@ func (c *command) preflight(ctx context.Context) error {
 	if err != nil || !first {
 		return err
 	}
+	if _, err := c.nodeFor(ctx, core); err != nil {
+		return err
+	}
 	return c.checkAPIServer(ctx, core.Needs.APIServer)
 }
 

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,8 +25,11 @@ func (p *pass) trustRoots(context.Context) {
 			err := p.update(func(s *state) {
 				s.Inventory.Roots = append(s.Inventory.Roots, rootsNotIn(absent, s.Inventory.Roots)...)
 			})
-			for i := 0; err == nil && i < len(absent); i++ {
-				err = p.sys.AddRoot(absent[i])
+			if err != nil {
+				return err
+			}
+			for _, root := range absent {
+				err = cmp.Or(p.sys.AddRoot(root), err)
 			}
 			return err
 		})

@@ -32,7 +32,7 @@ func Serve(ctx context.Context, sys System) error {
 			}
 			return h.converge(ctx, thorough)
 		})
-		switch err = errors.Join(alive, err, h.attachFailure); {
+		switch err = errors.Join(alive, err, h.networkTrouble); {
 		case err == nil || ctx.Err() != nil:
 			lastFailure = ""
 		case err.Error() != lastFailure:

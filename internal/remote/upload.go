@@ -50,25 +50,6 @@ func (h *Host) Upload(ctx context.Context, blobs ...Source) error {
 	})
 }
 
-// Leave deletes the inbox.
-func (h *Host) Leave(ctx context.Context) error {
-	return h.call(ctx, func(files *sftp.Client) error {
-		entries, err := files.ReadDirContext(ctx, hostspec.Inbox)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		if err != nil {
-			return fmt.Errorf("listing the inbox: %w", err)
-		}
-		for _, entry := range entries {
-			if err := discard(files, entry.Name()); err != nil {
-				return err
-			}
-		}
-		return files.RemoveDirectory(hostspec.Inbox)
-	})
-}
-
 func inInbox(name string) string { return path.Join(hostspec.Inbox, name) }
 
 // deliver gives a file its name only once it is whole, so a cut costs no more than the file that was on its way.

@@ -1,0 +1,161 @@
+package agent_test
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/test/simhost"
+)
+
+func TestServiceRepairsTheNodeWithNoOperator(t *testing.T) {
+	t.Parallel()
+	r := joined(t)
+	want := map[string]string{}
+	for _, path := range []string{kubeletExe, kubeletConf, cniFile, mirrorFile} {
+		want[path] = r.read(path)
+	}
+	stopped := r.watch(simhost.ServiceStopped)
+	r.write(kubeletExe, strings.Repeat("x", len(want[kubeletExe])))
+	r.write(kubeletConf, "")
+	r.write(cniFile, strings.ReplaceAll(want[cniFile], "\n", "\r\n"))
+	r.write(stateFile, "damaged")
+	require.NoError(t, r.administrator().Remove(mirrorFile))
+	require.NoError(t, r.CrashService("kube-proxy"))
+
+	r.await(func() bool {
+		for path, content := range want {
+			if r.read(path) != content {
+				return false
+			}
+		}
+		return r.serving() && r.read(stateFile) == r.read(stateCopy)
+	})
+	assert.Empty(t, stopped(), "a repair disturbs no running service")
+}
+
+func TestDeadServiceIsRestartedOnAFullDisk(t *testing.T) {
+	t.Parallel()
+	r := joined(t)
+	r.SetFreeBytes(0)
+	require.NoError(t, r.CrashService("kubelet"))
+	r.await(r.serving)
+}
+
+func TestFileAndItsCopyBothDamagedAreSentAgain(t *testing.T) {
+	r := joined(t)
+	hash := hashOf(program(kubeletExe, ""))
+	r.Off()
+	r.write(kubeletExe, "damaged")
+	r.write(`C:\k\winch\blobs\`+hash, "damaged")
+	require.NoError(t, r.On())
+
+	status := r.apply()
+	assert.Nil(t, status.Problem)
+	assert.Equal(t, []string{hash}, status.MissingBlobs)
+	assert.Empty(t, r.Journal(simhost.ServiceFailed), "the damaged file was not run")
+	r.upload(status)
+	requireConverged(t, r.apply())
+}
+
+func TestBootRebuildsThePodNetworkWithNoOperator(t *testing.T) {
+	r := joined(t, func(c *simhost.Config) { c.Cloud, c.CloudHostname = simhost.AWS, "ip.test" })
+	r.write(leaseFile, "pod")
+	r.Reboot()
+	r.await(r.serving)
+	assert.Contains(t, r.read(cniFile), "10.132.2.0/24")
+	assert.Contains(t, r.read(proxyConf), "10.132.2.2")
+	assert.False(t, r.has(leaseFile))
+}
+
+func TestRemadeNetworkRestartsKubeProxyAlone(t *testing.T) {
+	r := joined(t)
+	stopped := r.watch(simhost.ServiceStopped)
+	r.write(leaseFile, "pod")
+	require.NoError(t, r.administrator().DeleteHNSNetwork("pods"))
+	require.NoError(t, r.makePodNetwork(r.administrator()))
+	requireConverged(t, r.apply())
+	assert.Equal(t, []string{"kube-proxy"}, stopped())
+	assert.Contains(t, r.read(cniFile), "10.132.2.0/24")
+	assert.False(t, r.has(leaseFile))
+}
+
+func TestRejoinRemakesTheNodeWithNoDrainOrUpload(t *testing.T) {
+	r := joined(t, func(c *simhost.Config) { c.Knobs.NetworkLinger = 20 * time.Millisecond })
+	stopped := r.watch(simhost.ServiceStopped)
+	r.write(leaseFile, "pod")
+	requireConverged(t, r.run(hostspec.Request{Verb: hostspec.Apply, Rejoin: true, Patience: patience}))
+	assert.Equal(t, []string{"kube-proxy", "overlay", "kubelet"}, stopped())
+	assert.Contains(t, r.read(cniFile), "10.132.2.0/24")
+	assert.False(t, r.has(leaseFile))
+}
+
+func TestEndpointIsRetriedAndReportedOnlyWhenPatienceEnds(t *testing.T) {
+	t.Parallel()
+	r := joined(t)
+	r.Tune(func(k *simhost.Knobs) { k.EndpointFailures = 1 << 30 })
+	r.Reboot()
+	r.await(func() bool { return slices.Contains(r.Show().Networks, "pods") })
+	status := r.run(hostspec.Request{Verb: hostspec.Apply})
+	requireProblem(t, status, hostspec.ApplyFailed, "endpoint")
+	assert.Equal(t, hostspec.PodNetworkGate, status.WaitingAt)
+
+	r.Tune(func(k *simhost.Knobs) { k.EndpointFailures = 1 })
+	requireConverged(t, r.apply())
+}
+
+func TestHostThatLostItsCertificateAsksForAnother(t *testing.T) {
+	for name, lose := range map[string]func(*rig){
+		"deleted": func(r *rig) { r.await(func() bool { return r.administrator().Remove(clientCert) == nil }) },
+		"expired": func(r *rig) { r.write(clientCert, string(certificatePEM(time.Now().Add(-time.Minute)))) },
+		"damaged": func(r *rig) { r.write(clientCert, "damaged") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := joined(t)
+			r.approve(false)
+			started := r.watch(simhost.ServiceStarted)
+			lose(r)
+			assert.True(t, r.plan().NeedsCertificate)
+			assert.True(t, r.apply().NeedsCertificate)
+			assert.True(t, r.apply().NeedsCertificate)
+			assert.Equal(t, []string{"kubelet"}, started(), "one restart, however often it is asked")
+			r.approve(true)
+			r.converge()
+		})
+	}
+}
+
+func TestOldOverlayCertificatesArePruned(t *testing.T) {
+	r := joined(t)
+	path := func(name string) string { return `C:\k\cni\config\ovnkube-client-` + name + ".pem" }
+	for _, name := range []string{"2026-01-01", "2026-01-02", "2026-01-03", "2026-01-04", "current"} {
+		r.write(path(name), "certificate")
+	}
+	requireConverged(t, r.apply())
+	left := slices.DeleteFunc(r.Show().Files, func(file string) bool { return !strings.Contains(file, "ovnkube") })
+	assert.Equal(t, []string{path("2026-01-03"), path("2026-01-04"), path("current")}, left)
+}
+
+func TestNodeFollowsItsAddressButNotItsDefaultRoute(t *testing.T) {
+	move := func(address string) func(*simhost.Knobs) {
+		return func(k *simhost.Knobs) { k.OtherAddress = netip.MustParseAddr(address) }
+	}
+	r := joined(t)
+	started := r.watch(simhost.ServiceStarted)
+	r.Tune(move("127.0.0.8"))
+	requireConverged(t, r.apply())
+	assert.Empty(t, started())
+
+	r = joined(t, func(c *simhost.Config) { move("127.0.0.8")(&c.Knobs) })
+	r.Tune(move("127.0.0.9"))
+	requireConverged(t, r.apply())
+	kubelet, err := r.administrator().Service("kubelet")
+	require.NoError(t, err)
+	assert.Contains(t, kubelet.Command, "--ip=127.0.0.9")
+}

@@ -1,0 +1,97 @@
+package remote
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/rsa"
+	"net"
+	"net/netip"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/winch-operator/winch/test/simhost"
+)
+
+func TestNothingIsSentToAHostWithAnotherKey(t *testing.T) {
+	f := newFixture(t, answering, simhost.Knobs{})
+	target := f.target()
+	target.HostKey = f.dial().HostKey()
+	require.Equal(t, f.HostKey().Marshal(), target.HostKey.Marshal())
+	require.NoError(t, f.Reimage())
+
+	_, err := Dial(t.Context(), target, f.signer)
+	var mismatch *HostKeyError
+	require.ErrorAs(t, err, &mismatch)
+	assert.Equal(t, f.HostKey().Marshal(), mismatch.Offered.Marshal())
+	assert.Len(t, f.Journal(simhost.LoggedIn, simhost.LoginRefused), 1)
+}
+
+func TestPinnedKeyIsAskedForAmongSeveral(t *testing.T) {
+	private, err := rsa.GenerateKey(rand.Reader, 2048)
+	require.NoError(t, err)
+	pinned, err := ssh.NewSignerFromKey(private)
+	require.NoError(t, err)
+	config := &ssh.ServerConfig{NoClientAuth: true}
+	config.AddHostKey(newSigner())
+	config.AddHostKey(pinned)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer listener.Close()
+	go func() {
+		if conn, err := listener.Accept(); err == nil {
+			_, _, _, _ = ssh.NewServerConn(conn, config)
+		}
+	}()
+
+	conn, err := Dial(t.Context(), Target{Address: netip.MustParseAddrPort(listener.Addr().String()), HostKey: pinned.PublicKey()}, newSigner())
+	require.NoError(t, err)
+	conn.Close()
+
+	f := newFixture(t, answering, simhost.Knobs{})
+	_, err = Dial(t.Context(), Target{Address: f.Address(), HostKey: pinned.PublicKey()}, f.signer)
+	assert.ErrorAs(t, err, new(*HostKeyError), "a host without that kind of key is a mismatch too")
+}
+
+func TestFailedLoginsLeaveNoConnectionOpen(t *testing.T) {
+	f := newFixture(t, answering, simhost.Knobs{})
+	stranger := newSigner()
+	for range 100 {
+		_, err := Dial(t.Context(), f.target(), stranger)
+		require.ErrorIs(t, err, ErrLoginRefused)
+		f.dial().Close()
+	}
+	assert.Eventually(t, func() bool { return f.Show().OpenConnections == 0 }, time.Minute, time.Millisecond)
+}
+
+func TestSilentHostDoesNotHoldALogin(t *testing.T) {
+	f := newFixture(t, answering, simhost.Knobs{Silent: true})
+	_, err := dial(t.Context(), f.target(), f.signer, 50*time.Millisecond)
+	require.ErrorIs(t, err, os.ErrDeadlineExceeded)
+
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err = Dial(ctx, f.target(), f.signer)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func TestIdleConnectionIsKeptAliveAndAHungOneClosed(t *testing.T) {
+	const silence = 2 * time.Second
+	t.Parallel()
+	f := newFixture(t, answering, simhost.Knobs{})
+	conn, err := dial(t.Context(), f.target(), f.signer, silence)
+	require.NoError(t, err)
+	select {
+	case <-conn.Closed():
+		t.Fatal("an idle connection was closed")
+	case <-time.After(silence * 5 / 4):
+	}
+	f.HangSSH()
+	_, err = plan(t.Context(), conn)
+	require.ErrorIs(t, err, ErrCut)
+	<-conn.Closed()
+}

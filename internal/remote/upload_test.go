@@ -1,0 +1,97 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/pkg/sftp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/winch-operator/winch/test/simhost"
+)
+
+func TestCutUploadResendsOnlyTheUnfinishedFile(t *testing.T) {
+	const size = 1 << 20
+	f := newFixture(t, answering, simhost.Knobs{CutAfterBytes: size * 3 / 2})
+	first, second := randomSource(size), randomSource(size)
+	require.ErrorIs(t, f.dial().Upload(t.Context(), first, second), ErrCut)
+	assert.NotContains(t, f.Show().Files, f.Home()+`\winch\`+second.SHA256+".blob")
+
+	// The host lets go of the unfinished file once it notices the cut.
+	require.Eventually(t, func() bool { return f.Show().OpenConnections == 0 && len(f.Show().Processes) == 1 }, time.Minute, time.Millisecond)
+	before := f.Show().BytesReceived
+	require.NoError(t, f.dial().Upload(t.Context(), first, second))
+	assert.InEpsilon(t, size, f.Show().BytesReceived-before, 0.05)
+	for _, blob := range []Source{first, second} {
+		data, err := f.ReadFile(f.Home() + `\winch\` + blob.SHA256 + ".blob")
+		require.NoError(t, err)
+		assert.Equal(t, blob.SHA256, sourceOf(data).SHA256)
+	}
+}
+
+func TestFullDiskIsNamedAndNotLeftFull(t *testing.T) {
+	f := newFixture(t, answering, simhost.Knobs{})
+	f.SetFreeBytes(100 << 10)
+	conn := f.dial()
+	require.ErrorIs(t, conn.Upload(t.Context(), randomSource(1<<20)), ErrDiskFull)
+	assert.NoError(t, conn.Upload(t.Context(), randomSource(90<<10)))
+}
+
+func TestSourceOfTheWrongSizeIsNotDelivered(t *testing.T) {
+	f := newFixture(t, answering, simhost.Knobs{})
+	short := randomSource(10)
+	short.Size++
+	require.ErrorContains(t, f.dial().Upload(t.Context(), short), "10 bytes instead of 11")
+	assert.Equal(t, []string{simhost.AuthorizedKeysPath}, f.Show().Files)
+}
+
+func TestHungUploadsBlockNoOther(t *testing.T) {
+	blob := randomSource(1 << 20)
+	ctx, cancel := context.WithCancel(t.Context())
+	var hung sync.WaitGroup
+	for range maxWideUploads {
+		conn := newFixture(t, answering, simhost.Knobs{HangAfterBytes: 64 << 10}).dial()
+		hung.Go(func() { assert.Error(t, conn.Upload(ctx, blob)) })
+	}
+	require.Eventually(t, func() bool { return len(wideUploads) == maxWideUploads }, time.Minute, time.Millisecond)
+	depth, _ := pipeline(blob.Size)
+	assert.Equal(t, narrowPipeline, depth)
+	assert.NoError(t, newFixture(t, answering, simhost.Knobs{}).dial().Upload(t.Context(), blob))
+	cancel()
+	hung.Wait()
+	assert.Empty(t, wideUploads)
+}
+
+// BenchmarkUpload compares Upload with pkg/sftp's defaults, over a link with a round trip of 20 ms.
+func BenchmarkUpload(b *testing.B) {
+	blob := randomSource(16 << 20)
+	for name, upload := range map[string]func(*Host) error{
+		"pipelined": func(conn *Host) error { return conn.Upload(b.Context(), blob) },
+		"default": func(conn *Host) error {
+			return conn.call(b.Context(), func(files *sftp.Client) error {
+				file, err := files.Create("blob")
+				if err != nil {
+					return err
+				}
+				content, _ := blob.Open()
+				_, err = io.Copy(file, content)
+				return errors.Join(err, file.Close())
+			})
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(blob.Size)
+			for b.Loop() {
+				b.StopTimer()
+				conn := newFixture(b, answering, simhost.Knobs{RoundTrip: 20 * time.Millisecond}).dial()
+				b.StartTimer()
+				require.NoError(b, upload(conn))
+			}
+		})
+	}
+}
