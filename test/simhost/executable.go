@@ -56,10 +56,8 @@ func (e Executable) Bytes() []byte {
 	return e.seal(append(file, filling...))
 }
 
-// versionStamp is the line of a Go program's build information in which Kubernetes sets its version.
-func versionStamp(version string) string {
-	return "\nbuild\t-ldflags=\"-X 'k8s.io/component-base/version.gitVersion=" + version + "'\"\n"
-}
+// versionStamp is what the linker leaves of a Kubernetes build's version: one terminated string for each of two variables.
+func versionStamp(version string) string { return "\x00" + version + "\x00" + version + "\x00" }
 
 // AgentVariant gives other bytes that run as the same agent, as a new release would.
 func AgentVariant(image []byte, variant string) []byte {

@@ -43,7 +43,7 @@ func TestPowerCutKillsProcessesAndLosesOpenFiles(t *testing.T) {
 	require.NoError(t, err)
 	_, err = open.Write([]byte("lost"))
 	require.NoError(t, err)
-	assert.ErrorIs(t, p.Rename(`C:\open`, `C:\other`), simhost.ErrInUse)
+	assert.ErrorIs(t, p.Rename(`C:\open`, `C:\moved`), simhost.ErrInUse)
 
 	host.Off()
 	require.NoError(t, host.On())

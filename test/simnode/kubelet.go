@@ -82,6 +82,8 @@ func (k *kubelet) serve(ctx context.Context) {
 	}
 }
 
+func (k *kubelet) stopping() bool { return k.process.Context().Err() != nil }
+
 // checkRuntime gives the runtime if it can run a pod, and otherwise the reason why not.
 func (k *kubelet) checkRuntime() (*containerd, error) {
 	runtime, err := k.node.connect(k.pipe)

@@ -23,8 +23,8 @@ const uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 // register creates the Node, or takes over one that exists. A Node that is deleted later is not made again.
 func (k *kubelet) register() error {
 	_, fault := k.checkRuntime()
-	if err := k.process.Context().Err(); err != nil {
-		return err
+	if k.stopping() {
+		return context.Canceled
 	}
 	created, err := k.client.Load().Nodes().Create(k.node.cluster.ctx, k.initialNode(fault), metav1.CreateOptions{})
 	if apierrors.IsAlreadyExists(err) {
@@ -102,7 +102,7 @@ func (k *kubelet) syncStatus(fault error) error {
 		node = k.reported
 	}
 	want := readyCondition(fault)
-	if k.process.Context().Err() != nil || slices.ContainsFunc(node.Status.Conditions, func(have corev1.NodeCondition) bool {
+	if k.stopping() || slices.ContainsFunc(node.Status.Conditions, func(have corev1.NodeCondition) bool {
 		return have.Type == want.Type && have.Status == want.Status && have.Message == want.Message
 	}) {
 		return nil
