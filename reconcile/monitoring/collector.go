@@ -1,0 +1,111 @@
+package monitoring
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/client-go/discovery"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/winch-operator/winch/internal/inventory"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// collectTimeout is below Prometheus's default scrape timeout.
+const collectTimeout = 5 * time.Second
+
+var (
+	hostsMetric = prometheus.NewDesc("winch_hosts",
+		"Hosts by state and reason.", []string{"state", "reason"}, nil)
+	timeInStateMetric = prometheus.NewDesc("winch_host_state_seconds",
+		"How long a host has been in its state.", []string{"host", "kind", "state", "reason", "condition"}, nil)
+	outdatedMetric = prometheus.NewDesc("winch_hosts_outdated",
+		"Joined hosts that the rollout has yet to reach.", nil, nil)
+	oldKeyMetric = prometheus.NewDesc("winch_hosts_on_old_key",
+		"Hosts that have yet to move to the current login key.", nil, nil)
+	haltedMetric = prometheus.NewDesc("winch_rollout_halted",
+		"1 while a failed host has stopped the rollout.", nil, nil)
+	pausedMetric = prometheus.NewDesc("winch_rollout_paused",
+		"1 while an administrator has paused the fleet.", nil, nil)
+	skewMetric = prometheus.NewDesc("winch_payload_minor_versions_behind",
+		"Minor versions by which the payload's kubelet trails the API server.", nil, nil)
+)
+
+// collector reads the cached records at each scrape, so a host that is gone leaves no series behind.
+type collector struct {
+	reader    client.Reader
+	server    discovery.ServerVersionInterfaceWithContext
+	namespace string
+}
+
+// Start runs on the leader alone, so that no host is counted twice.
+func (c *collector) Start(ctx context.Context) error {
+	if err := metrics.Registry.Register(c); err != nil {
+		return err
+	}
+	<-ctx.Done()
+	metrics.Registry.Unregister(c)
+	return nil
+}
+
+func (*collector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{hostsMetric, timeInStateMetric, outdatedMetric, oldKeyMetric, haltedMetric, pausedMetric, skewMetric} {
+		out <- desc
+	}
+}
+
+func (c *collector) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), collectTimeout)
+	defer cancel()
+	all, err := inventory.Read(ctx, c.reader, c.namespace)
+	if err != nil {
+		out <- prometheus.NewInvalidMetric(hostsMetric, err)
+		return
+	}
+	collectHosts(out, all.Hosts)
+	out <- gauge(outdatedMetric, len(all.Filter(all.Outdated)))
+	out <- gauge(oldKeyMetric, len(all.Filter(all.OnOldKey)))
+	out <- flag(haltedMetric, all.Fleet.HaltedOn != "")
+	out <- flag(pausedMetric, all.Fleet.Paused)
+	// An API server that is away costs this one series, not the scrape.
+	if server, err := c.server.ServerVersionWithContext(ctx); err == nil {
+		if minors, known := all.MinorsBehind(server.GitVersion); known {
+			out <- gauge(skewMetric, minors)
+		}
+	}
+}
+
+func collectHosts(out chan<- prometheus.Metric, hosts []inventory.Host) {
+	type group struct{ state, reason string }
+	counts := map[group]int{{string(statemachine.Ready), string(statemachine.UpToDate)}: 0}
+	type identity struct{ name, kind string }
+	// Two records name one entry while a removed host is still being cleaned, and a repeated series fails a scrape.
+	seen := map[identity]bool{}
+	for _, host := range hosts {
+		if host.State == "" {
+			continue
+		}
+		state, reason := string(host.State), string(host.Reason)
+		counts[group{state, reason}]++
+		if id := (identity{host.Name, string(host.Kind)}); !seen[id] {
+			seen[id] = true
+			out <- gauge(timeInStateMetric, time.Since(host.Since).Seconds(), id.name, id.kind, state, reason, string(host.Condition()))
+		}
+	}
+	for group, count := range counts {
+		out <- gauge(hostsMetric, count, group.state, group.reason)
+	}
+}
+
+func gauge[N int | float64](desc *prometheus.Desc, value N, labels ...string) prometheus.Metric {
+	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
+}
+
+func flag(desc *prometheus.Desc, set bool) prometheus.Metric {
+	if set {
+		return gauge(desc, 1)
+	}
+	return gauge(desc, 0)
+}
