@@ -19,7 +19,7 @@ OPENSHIFT_CRDS := \
 MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos.com_,servicemonitors.yaml prometheusrules.yaml)
 
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
-WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/...
+WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
@@ -100,4 +100,4 @@ CONDA_kubectl        := kubernetes-client
 bin:
 	mkdir -p $@
 
--include packaging/*.mk
+include .ci/dist.mk

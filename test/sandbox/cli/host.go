@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winch-operator/winch/test/sandbox"
+)
+
+const hostActions = `  show               the host's name, files, services, keys and totals, as JSON
+  cat PATH           print a file
+  write PATH         overwrite a file from standard input
+  off, on            cut the power; bring it back
+  reboot             restart unasked, as Windows Update does
+  reimage            boot from a blank disk, with a new host key
+  stop-service NAME  crash a service`
+
+type hostOrder struct {
+	Address, Action, Argument string
+	Content                   []byte
+}
+
+func hostCommand() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "host --dir DIR ADDRESS ACTION",
+		Short: "Look at a simulated host, or do something to it",
+		Long:  "ADDRESS may also be a host's DNS name, or the name of its Machine or Node. The actions are:\n\n" + hostActions,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var o hostOrder
+			switch {
+			case len(args) == 2 && slices.Contains([]string{"show", "off", "on", "reboot", "reimage"}, args[1]):
+			case len(args) == 3 && slices.Contains([]string{"cat", "write", "stop-service"}, args[1]):
+				o.Argument = args[2]
+			default:
+				return fmt.Errorf("expected an address and one of these, not %q:\n%s", args, hostActions)
+			}
+			if o.Address, o.Action = args[0], args[1]; o.Action == "write" {
+				if o.Content, err = io.ReadAll(cmd.InOrStdin()); err != nil {
+					return err
+				}
+			}
+			return send(cmd.Context(), dir, order{Host: &o}, cmd.OutOrStdout())
+		},
+	}
+	addDirFlag(cmd, &dir)
+	return cmd
+}
+
+func (o hostOrder) carryOut(s *sandbox.Sandbox) (output []byte, err error) {
+	host, err := s.Host(o.Address)
+	if err != nil {
+		return nil, err
+	}
+	switch o.Action {
+	case "show":
+		output, err = json.MarshalIndent(host.Show(), "", "  ")
+		output = append(output, '\n')
+	case "cat":
+		output, err = host.ReadFile(o.Argument)
+	case "write":
+		err = host.WriteFile(o.Argument, o.Content)
+	case "off":
+		host.Off()
+	case "on":
+		err = host.On()
+	case "reboot":
+		host.Reboot()
+	case "reimage":
+		err = host.Reimage()
+	case "stop-service":
+		err = host.CrashService(o.Argument)
+	}
+	return output, err
+}

@@ -1,0 +1,77 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/test/sandbox/controlplane"
+)
+
+// Apply applies YAML documents as the administrator.
+func (s *Sandbox) Apply(ctx context.Context, documents []byte) error {
+	objects, err := controlplane.Decode(bytes.NewReader(documents))
+	if err != nil {
+		return err
+	}
+	return controlplane.Apply(ctx, s.Client, objects)
+}
+
+// Command runs a client, such as kubectl or oc-winch, from bin/ as the administrator.
+func (s *Sandbox) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, s.bin(program), args...)
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+s.Path("kubeconfig"), "KUBECACHEDIR="+s.Path(controlPlaneDir+"/kubectl"))
+	return cmd
+}
+
+// Kubectl returns all that kubectl printed. An error quotes it too.
+func (s *Sandbox) Kubectl(ctx context.Context, stdin []byte, args ...string) (string, error) {
+	cmd := s.Command(ctx, "kubectl", args...)
+	cmd.Stdin = bytes.NewReader(stdin)
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		err = fmt.Errorf("kubectl %v: %w: %s", args, err, output)
+	}
+	return string(output), err
+}
+
+// Await returns once check does not fail, or else with its last error. It rests at least as long as a check takes.
+func (s *Sandbox) Await(ctx context.Context, what string, check func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		began := time.Now()
+		err := check(ctx)
+		if err == nil {
+			return nil
+		}
+		rest := max(25*time.Millisecond, 3*time.Since(began))
+		// Giving up before the deadline keeps the check's own error, in place of the context's.
+		if deadline, _ := ctx.Deadline(); ctx.Err() != nil || time.Until(deadline) < 2*rest {
+			return fmt.Errorf("waiting for %s: %w", what, err)
+		}
+		time.Sleep(min(rest, time.Second))
+	}
+}
+
+func expect(count, wanted int, predicate string) error {
+	if count != wanted {
+		return fmt.Errorf("%d of %d %s", count, wanted, predicate)
+	}
+	return nil
+}
+
+// put creates an object, or overwrites the one of its name.
+func (s *Sandbox) put(ctx context.Context, object client.Object) error {
+	err := s.Client.Create(ctx, object)
+	if apierrors.IsAlreadyExists(err) {
+		return s.Client.Update(ctx, object)
+	}
+	return err
+}

@@ -1,0 +1,199 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
+	configv1 "github.com/openshift/api/config/v1"
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	machineconfigv1 "github.com/openshift/api/machineconfiguration/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/config"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/winch-operator/winch/test/sandbox/controllers"
+	"github.com/winch-operator/winch/test/sandbox/controlplane"
+	"github.com/winch-operator/winch/test/sandbox/openshift"
+	"github.com/winch-operator/winch/test/sandbox/resolver"
+	"github.com/winch-operator/winch/test/simnode"
+)
+
+const (
+	controlPlaneDir = "control-plane"
+	// workers is how many objects each simulated controller handles at once.
+	workers = 16
+)
+
+var schemeBuilder = runtime.NewSchemeBuilder(
+	clientgoscheme.AddToScheme, apiextensionsv1.AddToScheme,
+	configv1.Install, operatorv1.Install, machinev1beta1.Install, machineconfigv1.Install,
+)
+
+func (s *Sandbox) startControlPlane(ctx context.Context) error {
+	// The library complains, with a stack trace, in any process that has set no logger.
+	ctrl.SetLogger(logr.Discard())
+	proxy, err := controlplane.StartServiceProxy(s.dialService)
+	if err != nil {
+		return err
+	}
+	s.onClose(proxy.Close)
+	s.ControlPlane, err = controlplane.Start(ctx, controlplane.Config{
+		Bin: s.options.Bin, Dir: s.Path(controlPlaneDir), AuditLog: s.Path("audit.log"), Ports: &s.ports, ServiceSocket: proxy.Socket,
+	})
+	if err != nil {
+		return err
+	}
+	s.onClose(s.ControlPlane.Close)
+
+	s.Config = s.ControlPlane.Administrator("system:admin")
+	scheme := runtime.NewScheme()
+	if err := schemeBuilder.AddToScheme(scheme); err != nil {
+		return err
+	}
+	if s.Client, err = client.NewWithWatch(s.Config, client.Options{Scheme: scheme}); err != nil {
+		return err
+	}
+	kubeconfig, err := controlplane.Kubeconfig(s.Config)
+	if err != nil {
+		return err
+	}
+	return s.writeFile("kubeconfig", kubeconfig)
+}
+
+// RestartAPIServer kills the API server and returns once the next one is ready.
+func (s *Sandbox) RestartAPIServer(ctx context.Context) error {
+	s.ControlPlane.KillAPIServer()
+	return s.ControlPlane.StartAPIServer(ctx)
+}
+
+func (s *Sandbox) installOpenShift(ctx context.Context) error {
+	version, err := discovery.NewDiscoveryClientForConfigOrDie(s.Config).ServerVersion()
+	if err != nil {
+		return err
+	}
+	s.Cluster = openshift.Cluster{
+		Platform: s.options.Platform, Region: s.options.Region, ServiceCIDR: s.options.ServiceCIDR,
+		APIServer: s.ControlPlane.URL(), Version: version.GitVersion, CA: s.ControlPlane.CA.PEM(),
+	}
+	definitions, err := s.decodeBin("crds.yaml")
+	if err != nil {
+		return err
+	}
+	if err := controlplane.InstallCRDs(ctx, s.Client, definitions); err != nil {
+		return err
+	}
+	return s.Apply(ctx, s.Fixtures())
+}
+
+// Install applies the shipped manifests, as Start has done once.
+func (s *Sandbox) Install(ctx context.Context) error {
+	objects, err := s.decodeBin("manifests.yaml")
+	if err != nil {
+		return err
+	}
+	return controlplane.Apply(ctx, s.Client, objects)
+}
+
+func (s *Sandbox) decodeBin(name string) ([]*unstructured.Unstructured, error) {
+	stream, err := os.ReadFile(s.bin(name))
+	if err != nil {
+		return nil, err
+	}
+	return controlplane.Decode(bytes.NewReader(stream))
+}
+
+// startSimulation starts all that runs in this process: the resolver, the cloud and the controllers.
+func (s *Sandbox) startSimulation(ctx context.Context) (err error) {
+	var dnsAt netip.AddrPort
+	if err := s.ports.Reserve(&dnsAt, &s.sshAt); err != nil {
+		return err
+	}
+	if s.DNS, err = resolver.Start(dnsAt); err != nil {
+		return err
+	}
+	s.onClose(s.DNS.Close)
+
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	s.cloud = newCloud(s)
+	s.onClose(func() {
+		end()
+		s.cloud.close()
+	})
+	if s.cloud.nodes, err = simnode.NewCluster(life, s.ControlPlane.Administrator("sandbox:nodes")); err != nil {
+		return err
+	}
+	return s.startControllers(life)
+}
+
+func (s *Sandbox) startControllers(life context.Context) error {
+	log, err := os.Create(s.Path(controlPlaneDir + "/controllers.log"))
+	if err != nil {
+		return err
+	}
+	s.onClose(func() { log.Close() })
+	mgr, err := ctrl.NewManager(s.ControlPlane.Administrator("sandbox:controllers"), ctrl.Options{
+		Scheme:     s.Client.Scheme(),
+		Logger:     funcr.NewJSON(func(line string) { fmt.Fprintln(log, line) }, funcr.Options{LogTimestamp: true}),
+		Metrics:    metricsserver.Options{BindAddress: "0"},
+		Cache:      cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
+		Controller: config.Controller{SkipNameValidation: new(true), MaxConcurrentReconciles: workers},
+	})
+	if err != nil {
+		return err
+	}
+	err = controllers.Setup(life, mgr, controllers.Config{Cluster: s.Cluster, Cloud: s.cloud, CA: s.ControlPlane.CA, ServiceCA: s.ServiceCA})
+	if err != nil {
+		return err
+	}
+	go func() {
+		if err := mgr.Start(life); err != nil {
+			mgr.GetLogger().Error(err, "The simulated controllers stopped")
+		}
+	}()
+	return nil
+}
+
+// addLinuxNodes returns once they have settled, so that any later write to one is somebody else's doing.
+func (s *Sandbox) addLinuxNodes(ctx context.Context) error {
+	err := s.Client.Create(ctx, s.LinuxNode(s.cloud.linuxInstance("master-0"), "master"))
+	if s.Platform == configv1.NonePlatformType {
+		for i := range openshift.LinuxWorkers {
+			err = errors.Join(err, s.Client.Create(ctx, s.LinuxNode(s.cloud.linuxInstance(fmt.Sprint("worker-", i)), "worker")))
+		}
+	} else {
+		err = errors.Join(err, s.Apply(ctx, s.LinuxMachineSet()))
+	}
+	if err != nil {
+		return err
+	}
+	return s.Await(ctx, "the Linux Nodes", func(ctx context.Context) error {
+		var nodes corev1.NodeList
+		if err := s.Client.List(ctx, &nodes); err != nil {
+			return err
+		}
+		settled := 0
+		for _, node := range nodes.Items {
+			_, master := node.Labels["node-role.kubernetes.io/master"]
+			_, linked := node.Annotations["machine.openshift.io/machine"]
+			if len(node.Spec.Taints) == 0 && (master || linked || s.Platform == configv1.NonePlatformType) {
+				settled++
+			}
+		}
+		return expect(settled, 1+openshift.LinuxWorkers, "have settled")
+	})
+}

@@ -1,0 +1,133 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/test/sandbox/controllers"
+	"github.com/winch-operator/winch/test/sandbox/controlplane"
+)
+
+func (s *Sandbox) deployment(ctx context.Context) (*appsv1.Deployment, error) {
+	var deployment appsv1.Deployment
+	return &deployment, s.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: "winch"}, &deployment)
+}
+
+// pod gives the arguments and the environment of the Deployment as it is now, with the flags that a sandbox needs.
+func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
+	s := o.sandbox
+	deployment, err := s.deployment(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	spec := deployment.Spec.Template.Spec
+	if err := o.writeKubeconfig(ctx, spec.ServiceAccountName); err != nil {
+		return nil, nil, err
+	}
+	container := spec.Containers[0]
+	var references []string
+	for _, variable := range container.Env {
+		value := variable.Value
+		if from := variable.ValueFrom; from != nil && from.FieldRef != nil {
+			value = map[string]string{"metadata.namespace": Namespace, "metadata.name": o.name}[from.FieldRef.FieldPath]
+		}
+		env = append(env, variable.Name+"="+value)
+		references = append(references, "$("+variable.Name+")", value)
+	}
+	for _, arg := range container.Args {
+		args = append(args, strings.NewReplacer(references...).Replace(arg))
+	}
+	args = append(args,
+		"--kubeconfig="+o.kubeconfigPath(),
+		"--payload-dir="+s.payloadDir(), "--agent="+s.agentPath(),
+		"--host-cidrs=127.0.0.0/8", fmt.Sprint("--ssh-port=", s.sshAt.Port()), "--resolver="+s.DNS.Address(),
+		"--webhook-bind-address="+o.WebhookAddress.String(),
+		"--metrics-bind-address="+o.MetricsAddress.String(),
+		"--health-bind-address="+o.HealthAddress.String(),
+	)
+	args = append(args, s.options.OperatorArgs...)
+	if version := s.Release().Version; version != "" {
+		args = append(args, "--operator-version="+version)
+	}
+	return args, env, nil
+}
+
+func (o *Operator) writeKubeconfig(ctx context.Context, account string) (err error) {
+	config := o.sandbox.ControlPlane.Anonymous()
+	if config.BearerToken, err = controllers.Token(ctx, o.sandbox.Client, Namespace, account, nil); err != nil {
+		return err
+	}
+	kubeconfig, err := controlplane.Kubeconfig(config)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(o.kubeconfigPath(), kubeconfig, 0o600)
+}
+
+func (o *Operator) kubeconfigPath() string {
+	return o.sandbox.Path(controlPlaneDir + "/" + o.name + ".kubeconfig")
+}
+
+func (s *Sandbox) readyReplicas() []*Operator {
+	return slices.DeleteFunc(s.Replicas(), func(o *Operator) bool { return !o.Running() || !o.ready.Load() })
+}
+
+// reportReplicas writes the Deployment's status.
+func (s *Sandbox) reportReplicas(ctx context.Context) error {
+	deployment, err := s.deployment(ctx)
+	if err != nil {
+		return err
+	}
+	before, ready := deployment.DeepCopy(), int32(len(s.readyReplicas()))
+	deployment.Status = appsv1.DeploymentStatus{
+		ObservedGeneration: deployment.Generation, Replicas: ready, UpdatedReplicas: ready, ReadyReplicas: ready, AvailableReplicas: ready,
+	}
+	return s.Client.Status().Patch(ctx, deployment, client.MergeFrom(before))
+}
+
+// dialService reaches a ready replica, provided that the Service really leads to the Deployment's webhook port.
+func (s *Sandbox) dialService(ctx context.Context, clusterAddress string) (net.Conn, error) {
+	ready := s.readyReplicas()
+	if len(ready) == 0 {
+		return nil, errors.New("no replica is ready")
+	}
+	deployment, err := s.deployment(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var services corev1.ServiceList
+	if err := s.Client.List(ctx, &services, client.InNamespace(Namespace)); err != nil {
+		return nil, err
+	}
+	for _, service := range services.Items {
+		for _, port := range service.Spec.Ports {
+			if net.JoinHostPort(service.Spec.ClusterIP, strconv.Itoa(int(port.Port))) == clusterAddress && leadsToWebhook(service, port, deployment.Spec.Template) {
+				return new(net.Dialer).DialContext(ctx, "tcp", ready[rand.IntN(len(ready))].WebhookAddress.String())
+			}
+		}
+	}
+	return nil, fmt.Errorf("no Service leads from %s to the operator's webhook port", clusterAddress)
+}
+
+func leadsToWebhook(service corev1.Service, port corev1.ServicePort, pod corev1.PodTemplateSpec) bool {
+	const webhookPort = 9443
+	target := port.TargetPort.IntVal
+	for _, named := range pod.Spec.Containers[0].Ports {
+		if named.Name != "" && named.Name == port.TargetPort.StrVal {
+			target = named.ContainerPort
+		}
+	}
+	return target == webhookPort && len(service.Spec.Selector) > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(pod.Labels))
+}

@@ -1,0 +1,129 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/winch-operator/winch/test/simhost"
+)
+
+const (
+	releaseDir = "release"
+	agentFile  = "winch-agent.exe"
+)
+
+// Release is what the operator's pod holds: its own image and the payload's.
+type Release struct {
+	// Version is empty for the build in bin/, which reports its own.
+	Version                    string
+	KubeletVersion             string
+	BrokenAgent, BrokenKubelet bool
+	// Variants names the payload files that differ from the first release's.
+	Variants map[string]string
+}
+
+// Upgrade is how a new release differs from the current one, besides its version and the bytes of its agent.
+type Upgrade struct {
+	// Change names payload files, such as kubelet.exe, that get new bytes.
+	Change []string
+	// KubeletVersion is such as v1.33.5.
+	KubeletVersion string
+	// A broken program is well formed, but its service exits as it starts. The next upgrade mends it.
+	BrokenAgent, BrokenKubelet bool
+}
+
+// Release is the current one.
+func (s *Sandbox) Release() Release {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.releases[len(s.releases)-1]
+}
+
+// Upgrade restarts every replica as a new version.
+func (s *Sandbox) Upgrade(ctx context.Context, upgrade Upgrade) error {
+	s.rollout.Lock()
+	defer s.rollout.Unlock()
+	current := s.Release()
+	next := Release{
+		Version:        fmt.Sprintf("0.%d.0-sandbox", s.upgrades+2),
+		KubeletVersion: cmp.Or(strings.TrimSpace(upgrade.KubeletVersion), current.KubeletVersion),
+		BrokenAgent:    upgrade.BrokenAgent, BrokenKubelet: upgrade.BrokenKubelet,
+		Variants: maps.Clone(current.Variants),
+	}
+	parsed, err := version.ParseSemantic(next.KubeletVersion)
+	if err != nil {
+		return fmt.Errorf("the kubelet version %q is not one such as %s", next.KubeletVersion, s.Version)
+	}
+	next.KubeletVersion = "v" + parsed.String()
+	for _, name := range upgrade.Change {
+		clean := path.Base(strings.ToLower(strings.TrimSpace(name)))
+		if !slices.ContainsFunc(payloadFiles, func(file string) bool { return path.Base(file) == clean }) {
+			return fmt.Errorf("%q is not among the payload's files: %s", name, strings.Join(payloadFiles, ", "))
+		}
+		next.Variants[clean] = next.Version
+	}
+	s.upgrades++
+	return s.deploy(ctx, append(s.releases, next))
+}
+
+// Rollback restarts every replica as the release before the last upgrade.
+func (s *Sandbox) Rollback(ctx context.Context) error {
+	s.rollout.Lock()
+	defer s.rollout.Unlock()
+	if len(s.releases) == 1 {
+		return errors.New("there is no upgrade to go back on")
+	}
+	return s.deploy(ctx, s.releases[:len(s.releases)-1])
+}
+
+func (s *Sandbox) startOperator(ctx context.Context) (err error) {
+	if s.Operator, err = s.newReplica(); err != nil {
+		return err
+	}
+	return s.deploy(ctx, []Release{{KubeletVersion: s.Version, Variants: map[string]string{}}})
+}
+
+// deploy runs the last release of a history.
+func (s *Sandbox) deploy(ctx context.Context, history []Release) error {
+	for _, replica := range s.Replicas() {
+		replica.Stop()
+	}
+	s.mu.Lock()
+	s.releases = history
+	s.mu.Unlock()
+	if err := s.writeRelease(s.Release()); err != nil {
+		return err
+	}
+	for _, replica := range s.Replicas() {
+		if err := replica.Start(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) writeRelease(release Release) error {
+	if err := s.writePayload(s.payloadDir(), release); err != nil {
+		return err
+	}
+	agent := s.agent
+	if release.BrokenAgent {
+		agent = simhost.BrokenAgent(agent)
+	} else if release.Version != "" {
+		agent = simhost.AgentVariant(agent, release.Version)
+	}
+	return os.WriteFile(s.agentPath(), agent, 0o600)
+}
+
+func (s *Sandbox) payloadDir() string { return s.Path(releaseDir + "/payload") }
+
+func (s *Sandbox) agentPath() string { return s.Path(releaseDir + "/" + agentFile) }
