@@ -36,7 +36,7 @@ func (h *host) holds(file hostspec.File) bool {
 	return h.isStored(file.Blob.SHA256) || h.digest(file.Path) == file.Blob.SHA256
 }
 
-func (h *host) isStored(hash string) bool { return h.installed && h.digest(storedBlob(hash)) == hash }
+func (h *host) isStored(hash string) bool { return h.trusted && h.digest(storedBlob(hash)) == hash }
 
 // stage brings the blobs of core into the store, and says whether all of them are there.
 func (c *command) stage(core *hostspec.Core) (complete bool, err error) {

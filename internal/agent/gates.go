@@ -24,18 +24,23 @@ func (p *pass) isOpen(gate hostspec.Gate) bool {
 
 // rest waits, without the lock, for limit to pass or for the gate of the last pass to open.
 func (h *host) rest(ctx context.Context, limit time.Duration) {
-	core := orEmpty(h.state.Core)
-	switch {
-	case h.waitingAt == hostspec.CertificateGate:
-		poll(ctx, limit, func() bool { return h.isAdmitted(core) })
-	case h.waitingAt == hostspec.PodNetworkGate && h.networkTrouble == nil && core.PodNetwork != nil:
-		poll(ctx, limit, func() bool {
-			network, _ := h.podNetwork(core.PodNetwork.Name)
-			return network.ID != ""
-		})
-	default:
+	if h.waitingAt == "" || h.networkTrouble != nil {
 		sleep(ctx, limit)
+		return
 	}
+	core := orEmpty(h.state.Core)
+	poll(ctx, limit, func() bool {
+		switch {
+		case !h.exists(stateDir):
+			return true // The node was removed, and a command must let go of the inbox.
+		case h.waitingAt == hostspec.CertificateGate:
+			return h.isAdmitted(core)
+		case core.PodNetwork == nil:
+			return false
+		}
+		network, _ := h.podNetwork(core.PodNetwork.Name)
+		return network.ID != ""
+	})
 }
 
 // poll asks, ever more slowly, until the answer is yes or limit has passed. It gives the last answer.

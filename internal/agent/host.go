@@ -47,6 +47,8 @@ type host struct {
 	// installed says that some service bears the mark, and nodeServices which do, beside the agent's.
 	installed    bool
 	nodeServices []string
+	// trusted says that the files in stateDir are the agent's own.
+	trusted bool
 	// upstream says that upstream's daemon still rules the host.
 	upstream bool
 
@@ -76,15 +78,16 @@ func (h *host) locked(ctx context.Context, work func() error) error {
 }
 
 // open looks at the host for a command. Any user may create C:\k, so files there count as the agent's state
-// only beside a marked service, which takes an administrator to make.
+// only beside a service that the agent made, which takes an administrator.
 func (h *host) open() error {
 	marked, err := h.sys.ServicesDescribed(mark)
 	if err != nil {
 		return wrap("listing services", err)
 	}
 	h.installed = len(marked) > 0
+	h.trusted = containsFold(marked, ServiceName) || h.installed && !containsFold(marked, upstreamDaemon)
 	h.nodeServices = slices.DeleteFunc(marked, func(name string) bool { return name == ServiceName })
-	if !h.installed {
+	if !h.trusted {
 		h.state, h.stamp, h.unsaved = newState(), "", false
 		return h.observe()
 	}

@@ -45,9 +45,7 @@ func (b inbox) takeRequest(hash string) (request hostspec.Request, err error) {
 	if hashOf(data) != hash {
 		return request, fmt.Errorf("%w: the request is damaged, or a newer one has replaced it", errBadDelivery)
 	}
-	if err := b.removeFile(path); err != nil {
-		return request, wrap("deleting the request", err)
-	}
+	_ = b.removeFile(path) // A cut SFTP session may still hold it. The next request then takes its place.
 	return request, wrap("reading the request", json.Unmarshal(data, &request))
 }
 

@@ -56,7 +56,7 @@ func (c *command) installAgent(ctx context.Context) error {
 	switch {
 	case failure == nil:
 		c.log.Info("installed the agent", "sha256", hash)
-		c.installed = true
+		c.installed, c.trusted = true, true
 		return c.update(func(s *state) { s.Agent = hash })
 	case ctx.Err() != nil || errors.Is(failure, ErrDiskFull):
 		return failure
@@ -70,10 +70,12 @@ func (c *command) installAgent(ctx context.Context) error {
 
 // claimStateDir starts from nothing on a new host, where any user could have prepared these directories.
 func (h *host) claimStateDir() error {
-	if !h.installed && h.exists(rootDir) {
-		if err := h.sys.Protect(rootDir); err != nil {
+	if !h.installed {
+		if err := ignoreAbsent(h.sys.Protect(rootDir)); err != nil {
 			return err
 		}
+	}
+	if !h.trusted {
 		if err := h.removeTree(stateDir); err != nil {
 			return err
 		}

@@ -94,15 +94,19 @@ func TestJoinDropsWhatAnotherClusterLeft(t *testing.T) {
 	assert.False(t, r.has(leaseFile) || r.has(kubeconfig))
 }
 
-func TestStatePlantedOnANewHostIsIgnored(t *testing.T) {
+func TestStateThatAnyUserCouldHavePlantedIsIgnored(t *testing.T) {
 	sample, err := os.ReadFile("testdata/format-1/state.json")
 	require.NoError(t, err)
-	r := newRig(t)
-	r.write(stateFile, string(sample))
-	r.spec.Core = nil
-	requireConverged(t, r.apply())
-	assert.Equal(t, map[string]string{"winch-agent": simhost.Running}, r.Show().Services)
-	assert.True(t, r.Private(`C:\k`))
+	for _, r := range []*rig{newRig(t), upstreamsNode(t)} {
+		defined := r.watch(simhost.ServiceDefined)
+		r.write(stateFile, string(sample))
+		r.spec.Core = nil
+		status := r.apply()
+		requireConverged(t, status)
+		assert.Empty(t, status.Identity.NodeName)
+		assert.Equal(t, []string{"winch-agent"}, defined())
+		assert.True(t, r.Private(stateFile))
+	}
 }
 
 func TestNodeNameIsThePlatforms(t *testing.T) {

@@ -74,6 +74,18 @@ func TestRotatedKeySurvivesABootScriptThatRestoresTheOldOne(t *testing.T) {
 	requireConverged(t, r.apply())
 }
 
+func TestKeyFileIsProtectedAgain(t *testing.T) {
+	r := joined(t)
+	r.write(`C:\open`, keyLine(r.signer))
+	r.betweenPasses(func() {
+		require.NoError(t, r.administrator().Rename(`C:\open`, simhost.AuthorizedKeysPath))
+		require.False(t, r.Private(simhost.AuthorizedKeysPath))
+	})
+	r.powerCycle()
+	r.await(r.serving)
+	assert.True(t, r.Private(simhost.AuthorizedKeysPath))
+}
+
 func TestNoKeyIsRevokedWithoutOneToTakeItsPlace(t *testing.T) {
 	r := joined(t)
 	r.spec.Live.Keys = hostspec.Keys{Revoke: []string{keyLine(r.signer)}}

@@ -107,6 +107,6 @@ func (h *host) uninstallAgent(ctx context.Context) error {
 	if err := ignoreAbsent(h.sys.DeleteService(ServiceName)); err != nil {
 		return err
 	}
-	h.installed = false
+	h.installed, h.trusted = false, false
 	return nil
 }

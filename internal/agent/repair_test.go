@@ -26,7 +26,7 @@ func TestServiceRepairsTheNodeWithNoOperator(t *testing.T) {
 	r.write(kubeletConf, "")
 	r.write(cniFile, strings.ReplaceAll(want[cniFile], "\n", "\r\n"))
 	r.write(stateFile, "damaged")
-	require.NoError(t, r.administrator().Remove(mirrorFile))
+	r.betweenPasses(func() { require.NoError(t, r.administrator().Remove(mirrorFile)) })
 	require.NoError(t, r.CrashService("kube-proxy"))
 
 	r.await(func() bool {
@@ -112,7 +112,7 @@ func TestEndpointIsRetriedAndReportedOnlyWhenPatienceEnds(t *testing.T) {
 
 func TestHostThatLostItsCertificateAsksForAnother(t *testing.T) {
 	for name, lose := range map[string]func(*rig){
-		"deleted": func(r *rig) { r.await(func() bool { return r.administrator().Remove(clientCert) == nil }) },
+		"deleted": func(r *rig) { r.betweenPasses(func() { require.NoError(r.t, r.administrator().Remove(clientCert)) }) },
 		"expired": func(r *rig) { r.write(clientCert, string(certificatePEM(time.Now().Add(-time.Minute)))) },
 		"damaged": func(r *rig) { r.write(clientCert, "damaged") },
 	} {

@@ -191,6 +191,14 @@ func (r *rig) has(path string) bool { return slices.Contains(r.Show().Files, pat
 // administrator is someone at the host's console.
 func (r *rig) administrator() *simhost.Process { return r.Spawn(`C:\Windows\System32\cmd.exe`) }
 
+// betweenPasses keeps the agent's service from seeing half a change, or holding a file open during it.
+func (r *rig) betweenPasses(change func()) {
+	unlock, err := r.administrator().Lock(r.ctx)
+	require.NoError(r.t, err)
+	defer unlock()
+	change()
+}
+
 func (r *rig) powerCycle() {
 	r.Off()
 	require.NoError(r.t, r.On())

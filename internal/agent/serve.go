@@ -15,7 +15,7 @@ const (
 // Serve is the body of the agent's service. It holds the host to its stored spec until ctx ends, with no operator.
 func Serve(ctx context.Context, sys System) error {
 	h := newHost(ctx, sys)
-	h.starts, h.installed = nil, true
+	h.starts, h.trusted = nil, true
 	var lastThorough time.Time
 	var lastFailure string
 	for ctx.Err() == nil {

@@ -157,7 +157,7 @@ func (h *host) update(change func(*state)) error {
 
 // flush saves what was noted with unsaved: facts whose loss costs only some repeated work.
 func (h *host) flush() error {
-	if !h.unsaved || !h.installed {
+	if !h.unsaved || !h.trusted {
 		return nil
 	}
 	data, err := encodeState(h.state)

@@ -15,13 +15,11 @@ import (
 	"github.com/winch-operator/winch/test/simhost"
 )
 
-// changeState edits the state's files between two passes of the service.
 func (r *rig) changeState(change func(path string)) {
-	unlock, err := r.administrator().Lock(r.ctx)
-	require.NoError(r.t, err)
-	defer unlock()
-	change(stateFile)
-	change(stateCopy)
+	r.betweenPasses(func() {
+		change(stateFile)
+		change(stateCopy)
+	})
 }
 
 // The samples were written by released versions. Add one for each new format, and never edit one.

@@ -30,14 +30,7 @@ type Host struct {
 
 func newHost(conn net.Conn, client *ssh.Client, key ssh.PublicKey, keepalive time.Duration) *Host {
 	h := &Host{conn: conn, client: client, key: key, closed: make(chan struct{})}
-	h.files = sync.OnceValues(func() (*sftp.Client, error) {
-		files, err := sftp.NewClient(client)
-		if err != nil {
-			h.Close()
-			return nil, fmt.Errorf("starting SFTP, which sshd_config must offer as a subsystem: %w", err)
-		}
-		return files, nil
-	})
+	h.files = sync.OnceValues(func() (*sftp.Client, error) { return sftp.NewClient(client) })
 	go func() {
 		_ = client.Wait()
 		close(h.closed)
@@ -65,9 +58,14 @@ func (h *Host) keepAlive(interval time.Duration) {
 		case <-h.closed:
 			return
 		case <-time.After(interval):
-			_, _, _ = h.client.SendRequest("keepalive@openssh.com", true, nil)
+			h.answers()
 		}
 	}
+}
+
+func (h *Host) answers() bool {
+	_, _, err := h.client.SendRequest("keepalive@openssh.com", true, nil)
+	return err == nil
 }
 
 // call runs work within ctx, and names the many faces of a lost connection ErrCut.
@@ -77,27 +75,25 @@ func (h *Host) call(ctx context.Context, work func(*sftp.Client) error) error {
 	}
 	defer context.AfterFunc(ctx, h.Close)()
 	files, err := h.files()
-	if err == nil {
-		err = work(files)
+	if err != nil {
+		defer h.Close()
+		err = fmt.Errorf("starting SFTP, which sshd_config must offer as a subsystem: %w", err)
+	} else if err = work(files); err == nil || errors.Is(err, ErrBadReply) {
+		return err
 	}
+	cut := files != nil && lostChannel(err) || !h.answers()
 	switch {
-	case err == nil:
-		return nil
 	case ctx.Err() != nil:
 		h.Close()
 		return ctx.Err()
-	case isCut(err):
+	case cut:
 		h.Close()
-		return fmt.Errorf("%w: %w", ErrCut, printable{err})
+		return ErrCut
 	}
 	return printable{err}
 }
 
-func isCut(err error) bool {
-	var (
-		noExit  *ssh.ExitMissingError
-		network *net.OpError
-	)
-	return errors.Is(err, io.EOF) || errors.Is(err, sftp.ErrSSHFxConnectionLost) || errors.Is(err, errNoSession) ||
-		errors.As(err, &noExit) || errors.As(err, &network)
+// lostChannel says that SFTP or a command ended without a word, as they do while Windows shuts down.
+func lostChannel(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, sftp.ErrSSHFxConnectionLost) || errors.As(err, new(*ssh.ExitMissingError))
 }

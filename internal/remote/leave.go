@@ -22,7 +22,7 @@ const (
 func (h *Host) Leave(ctx context.Context) error {
 	return h.call(ctx, func(files *sftp.Client) error {
 		for deadline := time.Now().Add(leavePatience); ; time.Sleep(leaveRetry) {
-			if err := deleteInbox(files); err == nil || isCut(err) || time.Now().After(deadline) {
+			if err := deleteInbox(files); err == nil || lostChannel(err) || ctx.Err() != nil || time.Now().After(deadline) {
 				return err
 			}
 		}

@@ -17,8 +17,6 @@ import (
 // ErrAgentFailed says that a fresh copy of the agent ended without an answer.
 var ErrAgentFailed = errors.New("the agent does not run on the host")
 
-var errNoSession = errors.New("no session could be opened")
-
 // Run has the given agent act on a request, and sends that agent first if the host lacks it.
 func (h *Host) Run(ctx context.Context, agent Source, request hostspec.Request) (hostspec.Status, error) {
 	body, err := json.Marshal(request)
@@ -45,8 +43,8 @@ func (h *Host) Run(ctx context.Context, agent Source, request hostspec.Request) 
 	}
 	err = h.call(ctx, func(files *sftp.Client) error {
 		err := attempt(files)
-		// The host's copy of the agent may be damaged.
-		if errors.Is(err, ErrAgentFailed) && discard(files, name) == nil {
+		if errors.Is(err, ErrAgentFailed) {
+			_ = discard(files, name) // It may be damaged. If it cannot be deleted it is running, and so is not.
 			err = attempt(files)
 		}
 		if errors.Is(err, ErrAgentFailed) {
@@ -60,7 +58,7 @@ func (h *Host) Run(ctx context.Context, agent Source, request hostspec.Request) 
 func (h *Host) execute(command string) (hostspec.Status, error) {
 	session, err := h.client.NewSession()
 	if err != nil {
-		return hostspec.Status{}, fmt.Errorf("%w: %w", errNoSession, err)
+		return hostspec.Status{}, fmt.Errorf("opening a session: %w", err)
 	}
 	defer session.Close()
 	stdout, stderr := &boundedBuffer{overflow: h.Close}, &boundedBuffer{overflow: h.Close}

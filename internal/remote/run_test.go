@@ -51,6 +51,18 @@ func TestCutInMidCommandIsToldFromFailure(t *testing.T) {
 	assert.Equal(t, 1, f.Show().SSHCommands)
 }
 
+func TestCutAtAnyMomentIsACut(t *testing.T) {
+	for offset, err := int64(1), ErrCut; err != nil; offset += 37 {
+		f := newFixture(t, answering, simhost.Knobs{})
+		conn := f.dial()
+		f.Tune(func(k *simhost.Knobs) { k.CutAfterBytes = offset })
+		if _, err = plan(t.Context(), conn); err != nil {
+			require.ErrorIs(t, err, ErrCut, "after %d bytes", offset)
+		}
+		f.Close()
+	}
+}
+
 func TestCommandEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	f := newFixture(t, func(process context.Context, _ io.Writer) error {
