@@ -28,6 +28,9 @@ func attributes(sddl string) (*windows.SecurityAttributes, error) {
 	}, err
 }
 
+// enablePrivileges enables those that the process holds. One that policy withholds fails the call that needs it.
+func enablePrivileges(names ...string) { _ = winio.EnableProcessPrivileges(names) }
+
 func (system) Mkdir(path string) error {
 	name, err := windows.UTF16PtrFromString(path)
 	if err != nil {
@@ -46,9 +49,7 @@ func (system) Mkdir(path string) error {
 // Protect also takes over whatever an ordinary user owns below the path. Anyone may create folders in C:\, and an
 // owner can always regain access, whatever the parent allows.
 func (system) Protect(root string) error {
-	if err := winio.EnableProcessPrivileges([]string{"SeTakeOwnershipPrivilege", winio.SeRestorePrivilege}); err != nil {
-		return err
-	}
+	enablePrivileges("SeTakeOwnershipPrivilege", winio.SeRestorePrivilege)
 	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil {
 			err = takeOver(path, entry, path == root)

@@ -47,3 +47,12 @@ func usableAdapters(first *windows.IpAdapterAddresses) (usable []adapter) {
 	}
 	return usable
 }
+
+func addressesOf(adapters []adapter) (addresses []netip.Addr) {
+	for _, adapter := range adapters {
+		for _, address := range adapter.addresses {
+			addresses = append(addresses, address.Addr())
+		}
+	}
+	return addresses
+}

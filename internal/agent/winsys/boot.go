@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"unsafe"
 
-	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 )
@@ -40,9 +39,8 @@ func bootID() (string, error) {
 
 func (system) Reboot() error {
 	const reason = windows.SHTDN_REASON_FLAG_PLANNED | windows.SHTDN_REASON_MAJOR_APPLICATION | windows.SHTDN_REASON_MINOR_RECONFIG
-	if err := winio.EnableProcessPrivileges([]string{"SeShutdownPrivilege"}); err != nil {
-		return err
-	}
+	// An SSH login is a network logon, so Windows may take its order for a remote one.
+	enablePrivileges("SeShutdownPrivilege", "SeRemoteShutdownPrivilege")
 	return rebootOutcome(windows.InitiateSystemShutdownEx(nil, nil, 0, true, true, reason))
 }
 

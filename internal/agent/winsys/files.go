@@ -39,6 +39,8 @@ func (system) Stat(path string) (fs.FileInfo, error) { return os.Stat(path) }
 
 func (system) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(path) }
 
+func (system) MkdirAll(path string) error { return markDiskFull(os.MkdirAll(path, 0o755)) }
+
 func (system) Rename(from, to string) error {
 	return markDiskFull(whenFree(func() error { return os.Rename(from, to) }))
 }

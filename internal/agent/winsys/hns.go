@@ -67,7 +67,7 @@ func (system) DeleteHNSNetwork(name string) error {
 
 func (system) HostEndpoint(network agent.HNSNetwork, name string) (netip.Addr, error) {
 	endpoint, err := findOrCreateEndpoint(network.ID, name)
-	if err == nil && endpoint.State != endpointAttached && endpoint.State != endpointShared {
+	if err == nil {
 		endpoint, err = attach(endpoint)
 	}
 	if err != nil {
@@ -94,7 +94,16 @@ func findOrCreateEndpoint(networkID, name string) (*hcsshim.HNSEndpoint, error) 
 	return (&hcsshim.HNSEndpoint{Name: name, VirtualNetwork: networkID}).Create()
 }
 
+// attach takes either sign of an earlier attachment, since attaching twice would cost kube-proxy its address.
 func attach(endpoint *hcsshim.HNSEndpoint) (*hcsshim.HNSEndpoint, error) {
+	adapters, err := readAdapters()
+	if err != nil {
+		return nil, err
+	}
+	address, _ := netip.AddrFromSlice(endpoint.IPAddress.To4())
+	if endpoint.State == endpointAttached || endpoint.State == endpointShared || slices.Contains(addressesOf(adapters), address) {
+		return endpoint, nil
+	}
 	if err := endpoint.HostAttach(hostCompartment); err != nil {
 		// The next try starts from a new endpoint, whatever state this one was left in.
 		_, deleteErr := endpoint.Delete()

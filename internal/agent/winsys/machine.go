@@ -99,12 +99,7 @@ func readAddresses(facts *agent.Facts) error {
 	if err != nil {
 		return err
 	}
-	for _, adapter := range adapters {
-		for _, address := range adapter.addresses {
-			facts.Addresses = append(facts.Addresses, address.Addr())
-		}
-	}
 	way, err := readExit(adapters)
-	facts.DefaultAddress = way.address
+	facts.Addresses, facts.DefaultAddress = addressesOf(adapters), way.address
 	return err
 }

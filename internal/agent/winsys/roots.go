@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io/fs"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -68,9 +67,6 @@ func (system) RemoveRoot(unwanted []byte) error {
 				matches = append(matches, windows.CertDuplicateCertificateContext(root))
 			}
 		})
-		if err == nil && len(matches) == 0 {
-			return fs.ErrNotExist
-		}
 		for _, root := range matches {
 			err = errors.Join(err, windows.CertDeleteCertificateFromStore(root))
 		}

@@ -77,7 +77,7 @@ func (system) RestoreMetadataRoute(context.Context) error {
 	var route windows.MibIpForwardRow2
 	_, _, _ = initializeIPForwardEntry.Call(uintptr(unsafe.Pointer(&route)))
 	route.InterfaceLuid, route.NextHop = way.route.InterfaceLuid, way.route.NextHop
-	route.Metric, route.Protocol = 0, windows.MIB_IPPROTO_NETMGMT
+	route.Metric, route.SitePrefixLength, route.Protocol = 0, 0, windows.MIB_IPPROTO_NETMGMT
 	route.DestinationPrefix.PrefixLength = 32
 	*ipv4(&route.DestinationPrefix.Prefix) = windows.RawSockaddrInet4{Family: windows.AF_INET, Addr: metadataAddress}
 	code, _, _ := createIPForwardEntry2.Call(uintptr(unsafe.Pointer(&route)))

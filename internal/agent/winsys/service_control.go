@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/windows"
@@ -72,7 +73,7 @@ func (system) StopService(ctx context.Context, name string) error {
 		}
 		defer running.release()
 
-		stopped, err := within(ctx, stopPatience, func() (bool, error) { return askToStop(service) })
+		stopped, err := within(ctx, stopPatience, stopping(service))
 		if err != nil {
 			return err
 		}
@@ -97,21 +98,27 @@ func within(ctx context.Context, patience time.Duration, done func() (bool, erro
 	return err == nil, err
 }
 
-func askToStop(service *mgr.Service) (stopped bool, err error) {
-	status, err := service.Query()
-	if err != nil || status.State == svc.Stopped || status.State == svc.StopPending {
-		return status.State == svc.Stopped, err
-	}
-	_, err = service.Control(svc.Stop)
-	for _, passing := range []error{
-		windows.ERROR_SERVICE_NOT_ACTIVE, windows.ERROR_SERVICE_CANNOT_ACCEPT_CTRL, windows.ERROR_INVALID_SERVICE_CONTROL,
-		windows.ERROR_SERVICE_REQUEST_TIMEOUT, windows.ERROR_BROKEN_PIPE, windows.ERROR_PROCESS_ABORTED,
-	} {
-		if errors.Is(err, passing) {
+// stopping asks until the service has taken the order, and from then on only watches.
+func stopping(service *mgr.Service) func() (stopped bool, err error) {
+	taken := false
+	return func() (bool, error) {
+		status, err := service.Query()
+		if err != nil || taken || status.State == svc.Stopped || status.State == svc.StopPending {
+			return status.State == svc.Stopped, err
+		}
+		_, err = service.Control(svc.Stop)
+		taken = err == nil
+		if slices.ContainsFunc(notNow, func(passing error) bool { return errors.Is(err, passing) }) {
 			return false, nil
 		}
+		return false, err
 	}
-	return false, err
+}
+
+// notNow are the answers of a service that is starting, hung or already on its way out.
+var notNow = []error{
+	windows.ERROR_SERVICE_NOT_ACTIVE, windows.ERROR_SERVICE_CANNOT_ACCEPT_CTRL, windows.ERROR_INVALID_SERVICE_CONTROL,
+	windows.ERROR_SERVICE_REQUEST_TIMEOUT, windows.ERROR_BROKEN_PIPE, windows.ERROR_PROCESS_ABORTED,
 }
 
 // force ends a hung service. Windows would take that for a crash and restart it, so recovery is off meanwhile.
@@ -126,7 +133,7 @@ func force(ctx context.Context, service *mgr.Service, running processes) error {
 	if err = running.end(ctx); err == nil {
 		limited, cancel := context.WithTimeout(ctx, stopPatience)
 		defer cancel()
-		err = poll(limited, func() (bool, error) { return askToStop(service) })
+		err = poll(limited, stopping(service))
 	}
 	return errors.Join(err, setRecovery(service, config.Automatic))
 }

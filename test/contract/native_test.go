@@ -1,0 +1,49 @@
+//go:build windows
+
+package contract
+
+import (
+	"crypto/rand"
+	"flag"
+	"net"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/winch-operator/winch/internal/agent/winsys"
+)
+
+var (
+	standIn   = flag.String("stand-in", "", "the executable built from test/wine/standin; giving it lets the suite change this host")
+	underWine = flag.Bool("wine", false, "skip what Wine cannot prove")
+)
+
+func TestNativeHost(t *testing.T) {
+	if *standIn == "" {
+		t.Skip("this changes services, roots, features and the name of the host: on a disposable one, pass -stand-in")
+	}
+	lacking := []need{hns, restarts}
+	if *underWine {
+		lacking = append(lacking, ntfs, dependencies, realRename, realFeatures)
+	}
+	run(t, nativeHost, lacking...)
+}
+
+func nativeHost(t *testing.T) host {
+	executable, err := os.ReadFile(*standIn)
+	require.NoError(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = listener.Close() })
+	closed, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, closed.Close())
+
+	system, dir := winsys.New(), `C:\contract-`+rand.Text()
+	require.NoError(t, system.Mkdir(dir))
+	return host{
+		System: system, peer: winsys.New(), standIn: executable, dir: dir + `\`,
+		listening: listener.Addr().String(), silent: closed.Addr().String(),
+	}
+}

@@ -1,0 +1,142 @@
+//go:build linux
+
+package wine_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"crypto/ed25519"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/remote"
+	"github.com/winch-operator/winch/test/wine"
+)
+
+// patience is a limit for a loaded machine, not a target.
+const patience = 2 * time.Minute
+
+// node is a host under Wine, and what the operator knows of it.
+type node struct {
+	*wine.Prefix
+	server wine.Server
+	key    ssh.Signer
+	agent  []byte
+	spec   hostspec.Spec
+}
+
+func (n *node) dial(t *testing.T, key ssh.Signer) (*remote.Host, error) {
+	return remote.Dial(t.Context(), remote.Target{
+		Address: n.server.Address, User: n.server.User, HostKey: n.server.HostKey, ConnectTimeout: patience,
+	}, key)
+}
+
+// connected holds a connection only for one action, so in between the host has no operator.
+func (n *node) connected(t *testing.T, act func(*remote.Host) error) {
+	t.Helper()
+	host, err := n.dial(t, n.key)
+	require.NoError(t, err)
+	defer host.Close()
+	require.NoError(t, act(host))
+}
+
+func (n *node) ask(t *testing.T, request hostspec.Request) (status hostspec.Status) {
+	t.Helper()
+	request.Spec, request.Now, request.Patience = n.spec, time.Now(), patience
+	n.connected(t, func(host *remote.Host) (err error) {
+		status, err = host.Run(t.Context(), source(n.agent, n.agent), request)
+		return err
+	})
+	return status
+}
+
+func (n *node) mustConverge(t *testing.T, request hostspec.Request) hostspec.Status {
+	t.Helper()
+	status := n.ask(t, request)
+	require.Nil(t, status.Problem)
+	require.True(t, status.Converged(), "%+v", status)
+	return status
+}
+
+// read gives nothing for an absent file.
+func (n *node) read(path string) string {
+	content, _ := os.ReadFile(n.Path(path))
+	return string(content)
+}
+
+func (n *node) write(t *testing.T, path string, content []byte) {
+	require.NoError(t, os.WriteFile(n.Path(path), content, 0o600))
+}
+
+// starts counts the lines that a stand-in has logged.
+func (n *node) starts(log string) int { return strings.Count(n.read(log), "\n") }
+
+func (n *node) awaitStarts(t *testing.T, log string, want int) {
+	t.Helper()
+	await(t, func() bool { return n.starts(log) >= want })
+	require.Equal(t, want, n.starts(log), log)
+}
+
+// serviceCommand gives what the registry holds as a service's command line, or nothing.
+func (n *node) serviceCommand(name string) string {
+	output, err := n.Run("reg", "query", `HKLM\System\CurrentControlSet\Services\`+name, "/v", "ImagePath")
+	if err != nil {
+		return ""
+	}
+	return output
+}
+
+func (n *node) tree(t *testing.T, dir string) (paths []string) {
+	require.NoError(t, fs.WalkDir(os.DirFS(n.Path(dir)), ".", func(path string, _ fs.DirEntry, err error) error {
+		paths = append(paths, path)
+		return err
+	}))
+	return paths
+}
+
+func await(t *testing.T, done func() bool) {
+	t.Helper()
+	require.Eventually(t, done, patience, 20*time.Millisecond)
+}
+
+func newKey(t *testing.T) ssh.Signer {
+	_, key, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
+	signer, err := ssh.NewSignerFromKey(key)
+	require.NoError(t, err)
+	return signer
+}
+
+func hash(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
+
+func source(content, sent []byte) remote.Source {
+	return remote.Source{SHA256: hash(content), Size: int64(len(sent)), Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(bytes.NewReader(sent)), nil
+	}}
+}
+
+func archive(t *testing.T, content []byte) []byte {
+	var packed bytes.Buffer
+	zipped := gzip.NewWriter(&packed)
+	entries := tar.NewWriter(zipped)
+	require.NoError(t, entries.WriteHeader(&tar.Header{Name: "program.exe", Size: int64(len(content))}))
+	_, err := entries.Write(content)
+	require.NoError(t, err)
+	require.NoError(t, entries.Close())
+	require.NoError(t, zipped.Close())
+	return packed.Bytes()
+}
+
+// variant gives an executable with another hash. Windows ignores what follows the last section.
+func variant(executable []byte) []byte { return append(bytes.Clone(executable), "variant"...) }
