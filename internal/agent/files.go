@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 )
 
 // writeFiles repairs a file without restarting its service, which read the right bytes when it started.
 func (p *pass) writeFiles(ctx context.Context) {
-	files := p.desired.files()
+	files := p.files()
 	if !p.dry && !p.check(p.claimFiles(files)) {
 		p.unwritten = pathsOf(files)
 		return
@@ -70,7 +69,7 @@ func (p *pass) removeStrayFiles(ctx context.Context) {
 	if !p.thorough {
 		return
 	}
-	wanted := pathsOf(p.desired.files())
+	wanted := pathsOf(p.files())
 	for _, path := range p.state.Inventory.Files {
 		if containsFold(wanted, path) {
 			continue
@@ -87,50 +86,6 @@ func (p *pass) removeStrayFiles(ctx context.Context) {
 			p.state.Inventory.Files, p.unsaved = withoutFold(p.state.Inventory.Files, path), true
 			return nil
 		})
-	}
-}
-
-// makeDirectories also protects those that it finds, as any user may have made them.
-func (p *pass) makeDirectories(context.Context) {
-	var made, found []string
-	for _, dir := range p.core.Directories {
-		dir = strings.TrimSuffix(dir, `\`)
-		if absent := p.absentDirs(dir); len(absent) > 0 {
-			made = withFold(made, absent...)
-		} else if !containsFold(p.state.Inventory.Directories, dir) {
-			found = append(found, dir)
-		}
-	}
-	if len(made)+len(found) == 0 {
-		return
-	}
-	p.change("make the node's directories", func() error {
-		for _, dir := range found {
-			if err := p.sys.Protect(dir); err != nil {
-				return err
-			}
-		}
-		err := p.update(func(s *state) {
-			s.Inventory.Directories = withFold(s.Inventory.Directories, slices.Concat(made, found)...)
-		})
-		for i := 0; err == nil && i < len(made); i++ {
-			err = p.mkdirAll(made[i])
-		}
-		return err
-	})
-}
-
-// removeStrayDirectories takes the empty directories of the inventory that nothing needs. Logs stay.
-func (p *pass) removeStrayDirectories() {
-	needed := slices.Concat(p.core.Directories, pathsOf(p.desired.files()), []string{stateDir, logDir})
-	innermostFirst := slices.SortedFunc(slices.Values(p.state.Inventory.Directories), func(a, b string) int { return len(b) - len(a) })
-	for _, dir := range innermostFirst {
-		if slices.ContainsFunc(needed, func(path string) bool { return within(path, dir) }) {
-			continue
-		}
-		if within(dir, logDir) || p.check(p.removeIfEmpty(dir)) {
-			p.state.Inventory.Directories, p.unsaved = withoutFold(p.state.Inventory.Directories, dir), true
-		}
 	}
 }
 

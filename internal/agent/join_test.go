@@ -64,6 +64,8 @@ func TestJoinSharesOneRestartAndReportsEachStep(t *testing.T) {
 	assert.Equal(t, map[string]uint16{"ContainerLogsPort": 10250}, r.Show().Firewall)
 	assert.Empty(t, r.Exposed(token))
 	assert.Empty(t, r.Exposed("MZ"))
+	assert.Empty(t, r.Exposed("CERTIFICATE"))
+	assert.False(t, r.Private(`C:\var\lib\kubelet`), "pods must read their volumes")
 	assert.False(t, r.has(r.inbox("request.json")))
 }
 

@@ -36,6 +36,8 @@ type Files interface {
 	Remove(path string) error
 	// Mkdir makes one directory, which only administrators can open from its first instant, or fails with fs.ErrExist.
 	Mkdir(path string) error
+	// MkdirAll makes a directory and its ancestors with the permissions that they inherit. One that exists is no error.
+	MkdirAll(path string) error
 	// Protect makes administrators the owner and the only users of a path and of all that inherits from it.
 	Protect(path string) error
 	// Lock waits until no other process of the agent is at work. The lock ends with its process.

@@ -1,0 +1,66 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+)
+
+// directories are for administrators alone. The kubelet's is among them because it holds the node's private key.
+func (d desired) directories() (dirs []string) {
+	for _, dir := range append(slices.Clip(d.core.Directories), parent(d.core.ClientCertificate)) {
+		if dir != "" {
+			dirs = append(dirs, strings.TrimSuffix(dir, `\`))
+		}
+	}
+	return dirs
+}
+
+func (p *pass) makeDirectories(context.Context) {
+	unready := slices.DeleteFunc(p.directories(), func(dir string) bool {
+		return containsFold(p.state.Inventory.Directories, dir) && p.exists(dir)
+	})
+	if len(unready) == 0 {
+		return
+	}
+	p.change("make the node's directories", func() error {
+		var claimed []string
+		for _, dir := range unready {
+			// Any user may have made one that is there already.
+			if err := ignoreAbsent(p.sys.Protect(dir)); err != nil {
+				return err
+			}
+			claimed = append(append(claimed, p.absentDirs(dir)...), dir)
+		}
+		err := p.update(func(s *state) { s.Inventory.Directories = withFold(s.Inventory.Directories, claimed...) })
+		for i := 0; err == nil && i < len(unready); i++ {
+			err = p.makeDirectory(unready[i])
+		}
+		return err
+	})
+}
+
+// makeDirectory leaves the ancestors ordinary: pods read their volumes through what C:\var passes down.
+func (h *host) makeDirectory(dir string) error {
+	if h.exists(dir) {
+		return h.sys.Protect(dir)
+	}
+	if err := h.sys.MkdirAll(parent(dir) + `\`); err != nil {
+		return err
+	}
+	return h.sys.Mkdir(dir)
+}
+
+// removeStrayDirectories takes the empty directories of the inventory that nothing needs. Logs stay.
+func (p *pass) removeStrayDirectories() {
+	needed := slices.Concat(p.directories(), pathsOf(p.files()), []string{stateDir, logDir})
+	innermostFirst := slices.SortedFunc(slices.Values(p.state.Inventory.Directories), func(a, b string) int { return len(b) - len(a) })
+	for _, dir := range innermostFirst {
+		if slices.ContainsFunc(needed, func(path string) bool { return within(path, dir) }) {
+			continue
+		}
+		if within(dir, logDir) || p.check(p.removeIfEmpty(dir)) {
+			p.state.Inventory.Directories, p.unsaved = withoutFold(p.state.Inventory.Directories, dir), true
+		}
+	}
+}
