@@ -38,9 +38,10 @@ build: $(PROGRAMS) bin/winch-agent.exe bin/manifests.yaml control-plane ## Put t
 
 control-plane: bin/etcd bin/kube-apiserver bin/kubectl bin/crds.yaml ## Get only etcd, kube-apiserver, kubectl and the CRDs
 
-# The end-to-end tests run the programs in bin/, which Go's test cache knows nothing of.
+# The end-to-end tests run the programs in bin/, which Go's test cache knows nothing of. `make lint` does the vetting.
 test: build ## Run all tests
-	go test -count=1 -timeout 20m ./...
+	go test -count=1 -vet=off -timeout 20m ./...
+	go test -C test/conformance/containerd -vet=off ./...
 
 lint: ## Run go vet and golangci-lint, for Linux and for Windows
 	@command -v golangci-lint >/dev/null || { echo "golangci-lint is missing: install version 2 and put it on PATH" >&2; exit 1; }
@@ -73,10 +74,11 @@ bin/etcd: test/tools/etcd/go.mod
 	@touch $@
 
 bin/crds.yaml: go.mod Makefile | bin
-	go mod download github.com/openshift/api
-	cd test/tools/etcd && go mod download $(PROMETHEUS_OPERATOR)
-	(cd "$$(go list -m -f '{{.Dir}}' github.com/openshift/api)" && $(JOIN_YAML) $(OPENSHIFT_CRDS)) >$@
-	(cd "$$(go list -m -f '{{.Dir}}' $(PROMETHEUS_OPERATOR))" && $(JOIN_YAML) $(MONITORING_CRDS)) >>$@
+	@echo "Copying the CRDs of OpenShift and of its monitoring"
+	@go mod download github.com/openshift/api
+	@cd test/tools/etcd && go mod download $(PROMETHEUS_OPERATOR)
+	@(cd "$$(go list -m -f '{{.Dir}}' github.com/openshift/api)" && $(JOIN_YAML) $(OPENSHIFT_CRDS)) >$@
+	@(cd "$$(go list -m -f '{{.Dir}}' $(PROMETHEUS_OPERATOR))" && $(JOIN_YAML) $(MONITORING_CRDS)) >>$@
 
 JOIN_YAML := awk 'FNR == 1 { print "---" } { print }'
 

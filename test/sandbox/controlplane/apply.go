@@ -40,7 +40,8 @@ func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstruc
 	for _, object := range objects {
 		err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), manager, client.ForceOwnership)
 		if _, hasStatus := object.Object["status"]; err == nil && hasStatus {
-			err = c.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), manager, client.ForceOwnership)
+			// A kind without the subresource has stored its status already.
+			err = client.IgnoreNotFound(c.Status().Apply(ctx, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), manager, client.ForceOwnership))
 		}
 		if err != nil {
 			return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
