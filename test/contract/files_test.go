@@ -62,6 +62,12 @@ var filePromises = []promise{
 		assert.ErrorIs(t, h.Mkdir(h.dir+"DIRECTORY"), fs.ErrExist)
 		assert.ErrorIs(t, h.Mkdir(h.write(t, "file", nil)), fs.ErrExist)
 	}},
+	{name: "MkdirAll makes every level and can be repeated", check: func(t *testing.T, h host) {
+		for range 2 {
+			require.NoError(t, h.MkdirAll(h.dir+`one\two`))
+		}
+		assert.Error(t, h.MkdirAll(h.write(t, `one\two\file`, nil)))
+	}},
 	{name: "Remove takes a directory only when it is empty", check: func(t *testing.T, h host) {
 		require.NoError(t, h.Mkdir(h.dir+"directory"))
 		file := h.write(t, `directory\file`, nil)

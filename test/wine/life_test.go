@@ -44,6 +44,7 @@ type life struct {
 }
 
 func TestLifeOfANode(t *testing.T) {
+	needDefaultRoute(t)
 	l := &life{node: node{Prefix: wine.New(t), key: newKey(t), agent: wine.Build(t, "./cmd/winch-agent")}}
 	l.server, l.standIn, l.blobs = l.Serve(l.key.PublicKey()), wine.Build(t, wine.StandIn), map[string]remote.Source{}
 	l.spec = l.firstSpec(t)

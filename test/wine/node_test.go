@@ -12,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -103,6 +104,17 @@ func (n *node) tree(t *testing.T, dir string) (paths []string) {
 		return err
 	}))
 	return paths
+}
+
+// needDefaultRoute is for the node's address, which the agent reads from this machine's routes. Nothing is sent to it.
+func needDefaultRoute(t *testing.T) {
+	routes, err := os.ReadFile("/proc/net/route")
+	require.NoError(t, err)
+	if !regexp.MustCompile(`(?m)^\S+\s+00000000\s`).Match(routes) {
+		const lack = "this machine has no IPv4 default route, from which the agent would take the node's address"
+		require.NotEqual(t, "true", os.Getenv("CI"), lack)
+		t.Skip(lack)
+	}
 }
 
 func await(t *testing.T, done func() bool) {

@@ -38,6 +38,8 @@ const sshdConfig = `HostKey "%[1]s/host_key"
 AuthorizedKeysFile "%[2]s"
 AuthenticationMethods publickey
 StrictModes no
+AddressFamily inet
+ListenAddress 127.0.0.1
 UseDNS no
 DisableForwarding yes
 PermitUserRC no
