@@ -39,7 +39,8 @@ func (j judge) instances(ctx context.Context, c change[corev1.ConfigMap]) findin
 
 // effects warns of what a sound list will do to the hosts that Winch has.
 func effects(hosts []client.Object, c change[corev1.ConfigMap]) finding.List {
-	listed, added := keysByHost(c.object), keysByHost(c.object)
+	listed := keysByHost(c.object)
+	added := maps.Clone(listed)
 	for host := range keysByHost(c.stored) {
 		delete(added, host)
 	}

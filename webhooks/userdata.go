@@ -26,20 +26,20 @@ func (j judge) userData(ctx context.Context, c change[corev1.Secret]) finding.Li
 	if !guarded || exempt {
 		return nil
 	}
-	if findings := j.userDataFrom(ctx, j.cache, c); len(findings) == 0 {
-		return nil
+	if findings := j.userDataAgainst(ctx, j.cache, c); !guard.BlamesKey(findings) {
+		return findings
 	}
-	// A restore writes the key and the user data moments apart, so a refusal must not rest on the cache.
-	return j.userDataFrom(ctx, j.live, c)
+	// A restore writes the key and the user data moments apart, so this refusal must not rest on the cache.
+	return j.userDataAgainst(ctx, j.live, c)
 }
 
-func (j judge) userDataFrom(ctx context.Context, reader client.Reader, c change[corev1.Secret]) finding.List {
-	platform, err := cluster.Platform(ctx, reader)
+func (j judge) userDataAgainst(ctx context.Context, keys client.Reader, c change[corev1.Secret]) finding.List {
+	platform, err := cluster.Platform(ctx, j.cache)
 	if err != nil {
 		return finding.List{finding.Unchecked("data", err)}
 	}
 	var current ssh.PublicKey
-	if key, _, err := keyring.Current(ctx, reader, j.namespace); err == nil {
+	if key, _, err := keyring.Current(ctx, keys, j.namespace); err == nil {
 		current = key.Signer.PublicKey()
 	} else if !errors.Is(err, keyring.ErrMissing) && !errors.Is(err, keyring.ErrInvalid) {
 		return finding.List{finding.Unchecked("data", err)}

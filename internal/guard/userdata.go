@@ -65,6 +65,11 @@ func UserData(secret *corev1.Secret, platform configv1.PlatformType, current ssh
 	return append(findings, fault.Concerning(string(script)))
 }
 
+// BlamesKey reports whether UserData's findings would change with the current key.
+func BlamesKey(findings finding.List) bool {
+	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Rule == userDataKey.Name })
+}
+
 // Authorizes reports whether user data holds a public key.
 func Authorizes(userData *corev1.Secret, key ssh.PublicKey) bool {
 	return bytes.Contains(userData.Data[names.UserDataField], []byte(sshkey.Line(key)))

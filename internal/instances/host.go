@@ -2,36 +2,37 @@ package instances
 
 import (
 	"net/netip"
-	"regexp"
+	"slices"
 	"strings"
 )
 
 const (
-	maxNameLength = 253
-	badAddress    = "the key is neither an IPv4 address (four numbers up to 255, no leading zeros) nor a DNS name; " +
-		"write an entry as 10.1.42.1: username=Administrator"
-)
-
-var (
+	maxNameLength  = 253
+	maxLabelLength = 63
+	digits         = "0123456789"
 	// Windows allows underscores in a computer's name, and its DNS servers serve them.
-	label = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?$`)
-	// No name ends in a number, so one that does is a mistyped address.
-	endsInNumber = regexp.MustCompile(`(^|\.)[0-9]+$`)
+	labelCharacters = "abcdefghijklmnopqrstuvwxyz_-" + digits
+
+	badAddress = "the key is neither an IPv4 address (four numbers up to 255, no leading zeros) nor a DNS name; " +
+		"write an entry as 10.1.42.1: username=Administrator"
 )
 
 // Host gives the one spelling of a key, or "" if it is neither an IPv4 address nor a DNS name.
 func Host(key string) string {
 	host := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(key)), ".")
-	if address, err := netip.ParseAddr(host); err == nil && address.Is4() {
-		return host
-	}
-	if len(host) > maxNameLength || endsInNumber.MatchString(host) {
-		return ""
-	}
-	for part := range strings.SplitSeq(host, ".") {
-		if !label.MatchString(part) {
+	labels := strings.Split(host, ".")
+	// No name ends in a number, so one that does is meant as an address.
+	if strings.Trim(labels[len(labels)-1], digits) == "" {
+		if address, err := netip.ParseAddr(host); err != nil || !address.Is4() {
 			return ""
 		}
 	}
+	if len(host) > maxNameLength || slices.ContainsFunc(labels, badLabel) {
+		return ""
+	}
 	return host
+}
+
+func badLabel(label string) bool {
+	return label == "" || len(label) > maxLabelLength || strings.Trim(label, labelCharacters) != "" || strings.Trim(label, "-") != label
 }

@@ -11,12 +11,7 @@ import (
 	"github.com/winch-operator/winch/internal/names"
 )
 
-const (
-	roleLabel          = "machine.openshift.io/cluster-api-machine-role"
-	typeLabel          = "machine.openshift.io/cluster-api-machine-type"
-	minSizeAnnotation  = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
-	capacityAnnotation = "capacity.cluster-autoscaler.kubernetes.io/labels"
-)
+const minSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
 
 func labelPath(labels, key string) string { return labels + "[" + key + "]" }
 
@@ -78,7 +73,7 @@ func (c *check) workerLabels() {
 	if _, found := template.Spec.Labels[names.WorkerLabel]; !found {
 		c.add(workerLabels.Warn(labelPath(nodeLabelsPath, names.WorkerLabel), "", `is missing; add it with the value ""`))
 	}
-	for _, label := range []string{roleLabel, typeLabel} {
+	for _, label := range []string{names.MachineRoleLabel, names.MachineTypeLabel} {
 		if _, found := template.Labels[label]; !found {
 			c.add(workerLabels.Warn(labelPath(labelsPath, label), "", "is missing; add it with the value worker"))
 		}
@@ -89,7 +84,7 @@ func (c *check) workerLabels() {
 func (c *check) tellsAutoscaler() bool {
 	const windows = string(corev1.Windows)
 	return c.set.Spec.Template.Spec.Labels[corev1.LabelOSStable] == windows ||
-		slices.ContainsFunc(strings.Split(c.set.Annotations[capacityAnnotation], ","), func(pair string) bool {
+		slices.ContainsFunc(strings.Split(c.set.Annotations[names.CapacityLabels], ","), func(pair string) bool {
 			return strings.TrimSpace(pair) == corev1.LabelOSStable+"="+windows
 		})
 }

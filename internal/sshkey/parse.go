@@ -53,9 +53,10 @@ func Parse(text []byte) (Key, error) {
 	return key, nil
 }
 
-// tidy undoes what editors and pasting add: a byte order mark, indentation and CRLF.
+// tidy undoes what editors and pasting add: a byte order mark, indentation and other line ends.
 func tidy(text []byte) []byte {
-	lines := bytes.Split(bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))), []byte("\n"))
+	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+	lines := bytes.FieldsFunc(text, func(r rune) bool { return r == '\r' || r == '\n' })
 	for i, line := range lines {
 		lines[i] = bytes.TrimSpace(line)
 	}

@@ -60,6 +60,7 @@ func TestEveryFormGivesTheSameKeyHoweverItWasSaved(t *testing.T) {
 			for name, text := range map[string]string{
 				"clean":            form,
 				"CRLF":             strings.ReplaceAll(form, "\n", "\r\n"),
+				"CR":               strings.ReplaceAll(form, "\n", "\r"),
 				"no final newline": strings.TrimSpace(form),
 				"byte order mark":  "\ufeff" + form,
 				"indented":         "\n  " + strings.ReplaceAll(form, "\n", " \n  "),
@@ -140,7 +141,7 @@ func FuzzParse(f *testing.F) {
 			require.IsType(t, &Error{}, err)
 			return
 		}
-		again, err := Parse(bytes.TrimSpace(text))
+		again, err := Parse(bytes.TrimRight(text, "\n"))
 		require.NoError(t, err)
 		require.Equal(t, Hash(key.Signer.PublicKey()), Hash(again.Signer.PublicKey()))
 	})

@@ -2,6 +2,8 @@ apiVersion: v1
 kind: Service
 metadata:
   name: winch-webhook
+  # kustomize moves the references below with the Service only if they start out alike.
+  namespace: openshift-windows-machine-config-operator
   labels:
     app.kubernetes.io/name: winch
 spec:

@@ -4,10 +4,12 @@ package linuxnodes
 
 import (
 	"context"
+	"encoding/json"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,21 +39,37 @@ func clean(ctx context.Context, c client.Client) error {
 		return err
 	}
 	for i := range nodes.Items {
-		cached := &nodes.Items[i]
-		keys := leftovers(cached)
+		node := &nodes.Items[i]
+		keys := leftovers(node)
 		if len(keys) == 0 {
 			continue
 		}
-		node := cached.DeepCopy()
-		for _, key := range keys {
-			delete(node.Annotations, key)
-		}
-		if err := c.Patch(ctx, node, client.MergeFromWithOptions(cached, client.MergeFromWithOptimisticLock{})); err != nil {
+		if err := remove(ctx, c, node, keys); err != nil {
 			return err
 		}
 		log.FromContext(ctx).Info("Removed leftover annotations from a Node that is not Windows", "node", node.Name, "annotations", keys)
 	}
 	return nil
+}
+
+// remove names each annotation in its patch. The cache holds only Winch's own, so a patch made by comparing would
+// see the map emptied, and delete everyone's.
+func remove(ctx context.Context, c client.Client, node *corev1.Node, keys []string) error {
+	var patch struct {
+		Metadata struct {
+			ResourceVersion string             `json:"resourceVersion"`
+			Annotations     map[string]*string `json:"annotations"`
+		} `json:"metadata"`
+	}
+	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = node.ResourceVersion, map[string]*string{}
+	for _, key := range keys {
+		patch.Metadata.Annotations[key] = nil
+	}
+	text, err := json.Marshal(patch)
+	if err != nil {
+		return err
+	}
+	return c.Patch(ctx, node.DeepCopy(), client.RawPatch(types.MergePatchType, text))
 }
 
 func leftovers(node *corev1.Node) []string {

@@ -20,7 +20,7 @@ patches:
         name: winch
         annotations:
           cert-manager.io/inject-ca-from: NAMESPACE/winch-webhook
-# Everything above follows the namespace of the webhook's Service.
+# These follow the namespace of the webhook's Service. To change it, add `namespace:` to this file, not to an overlay.
 replacements:
   - source: {kind: Service, name: winch-webhook, fieldPath: metadata.namespace}
     targets:
