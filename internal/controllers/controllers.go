@@ -33,8 +33,9 @@ var Enqueue = handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Ob
 func Singleton(mgr ctrl.Manager, name string, inputs ...client.Object) *builder.Builder {
 	logger := mgr.GetLogger().WithName(name)
 	b := ctrl.NewControllerManagedBy(mgr).Named(name).
-		WithLogConstructor(func(*reconcile.Request) logr.Logger { return logger }).
-		WithOptions(controller.Options{RateLimiter: Backoff[reconcile.Request]()}).
+		WithOptions(controller.Options{
+			RateLimiter: Backoff[reconcile.Request](), LogConstructor: func(*reconcile.Request) logr.Logger { return logger },
+		}).
 		WatchesRawSource(source.Func(func(_ context.Context, queue Queue) error {
 			queue.Add(reconcile.Request{})
 			return nil

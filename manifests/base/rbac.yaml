@@ -20,7 +20,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [list, watch]
+    verbs: [get, list, watch]
   # Secrets outside Winch's namespace are granted by name. Roles would be narrower still, but kustomize's
   # `namespace:` would move them, and openshift-cluster-api may not exist.
   - apiGroups: [""]

@@ -25,7 +25,7 @@ func (h *host) act(ctx context.Context, action statemachine.Action) (done bool, 
 		}
 	case statemachine.Rest:
 		s.rest()
-		if !time.Now().Before(s.checkAt) {
+		if h.due(s.checkAt) {
 			s.checked()
 			h.comeBackAt(s.checkAt)
 		}

@@ -70,13 +70,15 @@ func Setup(mgr ctrl.Manager, hosts *fleet.Fleet, options Options) (*Driver, erro
 	}
 	logger := mgr.GetLogger().WithName("lifecycle")
 	return d, builder.TypedControllerManagedBy[record.Key](mgr).Named("lifecycle").
-		WithLogConstructor(func(key *record.Key) logr.Logger {
-			if key == nil {
-				return logger
-			}
-			return logger.WithValues("host", key.String())
+		WithOptions(controller.TypedOptions[record.Key]{
+			MaxConcurrentReconciles: workers, RateLimiter: controllers.Backoff[record.Key](),
+			LogConstructor: func(key *record.Key) logr.Logger {
+				if key == nil {
+					return logger
+				}
+				return logger.WithValues("host", key.String())
+			},
 		}).
-		WithOptions(controller.TypedOptions[record.Key]{MaxConcurrentReconciles: workers, RateLimiter: controllers.Backoff[record.Key]()}).
 		Watches(&machinev1beta1.Machine{}, handler.TypedEnqueueRequestsFromMapFunc(ownKey)).
 		Watches(&corev1.ConfigMap{}, handler.TypedEnqueueRequestsFromMapFunc(ownKey)).
 		Watches(&corev1.Node{}, handler.TypedEnqueueRequestsFromMapFunc(d.ownerKey)).

@@ -30,13 +30,15 @@ type host struct {
 	spent []string
 	// refusals explain the waits that this pass has met.
 	refusals []fleet.Refusal
+	// now is when the pass began. One reading of the clock keeps its decisions consistent.
+	now time.Time
 	// again is how soon this pass wants another, if no event brings one.
 	again time.Duration
 }
 
 // read gives a host as the cache has it, or nil if it is gone or no longer Winch's.
 func (d *Driver) read(ctx context.Context, key record.Key, target *fleet.Target) (*host, error) {
-	h := &host{Driver: d, key: key, target: target, object: &machinev1beta1.Machine{}}
+	h := &host{Driver: d, key: key, target: target, now: time.Now(), object: &machinev1beta1.Machine{}}
 	name := client.ObjectKey{Namespace: names.MachineAPINamespace, Name: key.Name}
 	if key.Listed {
 		h.object, name.Namespace = &corev1.ConfigMap{}, d.options.Namespace
@@ -51,7 +53,7 @@ func (d *Driver) read(ctx context.Context, key record.Key, target *fleet.Target)
 	h.stored = record.Read(h.object)
 	h.record = h.stored
 	if h.record.State == "" {
-		h.record.Enter(statemachine.Provisioning, time.Now())
+		h.record.Enter(statemachine.Provisioning, h.now)
 	}
 	switch object := h.object.(type) {
 	case *machinev1beta1.Machine:
@@ -96,7 +98,7 @@ func (h *host) joined() bool { return h.record.Joined(h.node) }
 
 // comeBackAt asks for another pass at a moment that is still to come.
 func (h *host) comeBackAt(moment time.Time) {
-	if wait := time.Until(moment); wait > 0 && (h.again == 0 || wait < h.again) {
+	if wait := moment.Sub(h.now); wait > 0 && (h.again == 0 || wait < h.again) {
 		h.again = wait
 	}
 }
@@ -104,7 +106,7 @@ func (h *host) comeBackAt(moment time.Time) {
 // due reports whether a moment has come, and otherwise asks for a pass when it does.
 func (h *host) due(moment time.Time) bool {
 	h.comeBackAt(moment)
-	return !time.Now().Before(moment)
+	return !h.now.Before(moment)
 }
 
 func annotated(object client.Object, annotation string) bool {

@@ -89,13 +89,27 @@ func (h *host) learnOutcome(ctx context.Context, action statemachine.Action, res
 		}
 	}
 	if status := result.status; status != nil && status.Problem != nil {
-		s.fail(action, fleet.Refusal{Reason: statemachine.Reason(status.Problem.Kind), Message: status.Problem.Message})
-		return h.learnFailure(ctx)
+		return h.learnProblem(ctx, action, status)
 	}
 	if action == s.failure.action || action == statemachine.Drain || s.failure.action != claiming && s.status != nil && s.status.Converged() {
 		s.failure = failure{}
 	}
 	return nil
+}
+
+// learnProblem backs off from a host that cannot take its core, without holding up its live changes or its key.
+func (h *host) learnProblem(ctx context.Context, action statemachine.Action, status *hostspec.Status) error {
+	s := h.session
+	if action == statemachine.Plan && status.Installed && len(status.Live) > 0 {
+		// Apply makes them, and then meets the problem again.
+		s.status = &hostspec.Status{Identity: status.Identity, Installed: true, Live: status.Live}
+		return nil
+	}
+	s.fail(action, fleet.Refusal{Reason: statemachine.Reason(status.Problem.Kind), Message: status.Problem.Message})
+	if h.oldKey() && status.Problem.Kind != hostspec.ServiceFailed {
+		s.hangUp()
+	}
+	return h.learnFailure(ctx)
 }
 
 // learnFailure tells the fleet how a trial of a new agent ended.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -13,7 +14,8 @@ const longestMessage = 960
 
 // message says in a sentence or two what a reason means for this host. It is empty if this pass cannot tell.
 func (h *host) message(reason statemachine.Reason) string {
-	message := h.describe(reason)
+	// An error may quote the host.
+	message := hostspec.Text(h.describe(reason))
 	if len(message) > longestMessage {
 		return strings.ToValidUTF8(message[:longestMessage], "") + "…"
 	}

@@ -46,7 +46,7 @@ func (h *host) move(event statemachine.Event) error {
 	if err != nil {
 		return err
 	}
-	h.record.Enter(state, time.Now())
+	h.record.Enter(state, h.now)
 	switch s := h.session; event {
 	case statemachine.RestartNeeded:
 		h.record.BootID = s.status.Identity.BootID
@@ -70,7 +70,7 @@ func (h *host) show(step statemachine.Step) {
 	s := h.session
 	reason := cmp.Or(step.Reason, s.reason, h.record.Reason)
 	if reason != s.reason {
-		s.reason, s.reasonSince = reason, time.Now()
+		s.reason, s.reasonSince = reason, h.now
 		// A restarted operator does not warn again of what is already stored.
 		s.warned = reason == h.stored.Reason && reason.Patience() == 0
 	}
