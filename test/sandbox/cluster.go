@@ -16,7 +16,6 @@ import (
 	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -90,7 +89,11 @@ func (s *Sandbox) installOpenShift(ctx context.Context) error {
 		Platform: s.options.Platform, Region: s.options.Region, ServiceCIDR: s.options.ServiceCIDR,
 		APIServer: s.ControlPlane.URL(), Version: version.GitVersion, CA: s.ControlPlane.CA.PEM(),
 	}
-	definitions, err := s.decodeBin("crds.yaml")
+	stream, err := os.ReadFile(s.bin("crds.yaml"))
+	if err != nil {
+		return err
+	}
+	definitions, err := controlplane.Decode(bytes.NewReader(stream))
 	if err != nil {
 		return err
 	}
@@ -102,19 +105,12 @@ func (s *Sandbox) installOpenShift(ctx context.Context) error {
 
 // Install applies the shipped manifests, as Start has done once.
 func (s *Sandbox) Install(ctx context.Context) error {
-	objects, err := s.decodeBin("manifests.yaml")
+	manifests, err := os.ReadFile(s.bin("manifests.yaml"))
 	if err != nil {
 		return err
 	}
-	return controlplane.Apply(ctx, s.Client, objects)
-}
-
-func (s *Sandbox) decodeBin(name string) ([]*unstructured.Unstructured, error) {
-	stream, err := os.ReadFile(s.bin(name))
-	if err != nil {
-		return nil, err
-	}
-	return controlplane.Decode(bytes.NewReader(stream))
+	_, err = s.Kubectl(ctx, manifests, "apply", "--filename=-")
+	return err
 }
 
 // startSimulation starts all that runs in this process: the resolver, the cloud and the controllers.

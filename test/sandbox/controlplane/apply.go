@@ -35,8 +35,7 @@ func Decode(stream io.Reader) ([]*unstructured.Unstructured, error) {
 
 // Apply applies objects in order, on the server, and then the status of those that have one.
 func Apply(ctx context.Context, c client.Client, objects []*unstructured.Unstructured) error {
-	// kubectl hands this manager's fields over when a user applies the same objects again.
-	const manager = client.FieldOwner("kubectl")
+	const manager = client.FieldOwner("sandbox")
 	for _, object := range objects {
 		err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(object.DeepCopy()), manager, client.ForceOwnership)
 		if _, hasStatus := object.Object["status"]; err == nil && hasStatus {
@@ -78,7 +77,10 @@ func served(ctx context.Context, c client.Client, name string) bool {
 	}
 	for i, condition := range crd.Status.Conditions {
 		if condition.Type == apiextensionsv1.Established && condition.Status == apiextensionsv1.ConditionTrue {
-			if _, err := c.RESTMapper().RESTMapping(schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}, crd.Status.StoredVersions...); err != nil {
+			// A kind's cache starts with its first request, and until it is filled a watcher is told to come back in a second.
+			var list unstructured.UnstructuredList
+			list.SetGroupVersionKind(schema.GroupVersionKind{Group: crd.Spec.Group, Version: crd.Status.StoredVersions[0], Kind: crd.Spec.Names.ListKind})
+			if c.List(ctx, &list, client.Limit(1)) != nil {
 				return false
 			}
 			crd.Status.Conditions[i].LastTransitionTime = metav1.NewTime(time.Now().Add(-time.Hour))
