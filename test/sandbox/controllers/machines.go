@@ -33,17 +33,11 @@ type providerSpec struct {
 }
 
 func (c *controllers) setupMachines() error {
-	machinesOfNode := func(ctx context.Context, node client.Object) (requests []reconcile.Request) {
-		for _, link := range links(node) {
-			requests = append(requests, c.requestsFor(ctx, &machinev1beta1.MachineList{}, client.MatchingFields{byLink: link})...)
-		}
-		return requests
-	}
 	machinesBesideSecret := func(ctx context.Context, secret client.Object) []reconcile.Request {
 		return c.requestsFor(ctx, &machinev1beta1.MachineList{}, client.InNamespace(secret.GetNamespace()))
 	}
 	return ctrl.NewControllerManagedBy(c.mgr).For(&machinev1beta1.Machine{}).
-		Watches(&corev1.Node{}, handler.EnqueueRequestsFromMapFunc(machinesOfNode)).
+		Watches(&corev1.Node{}, c.onLinked(&machinev1beta1.MachineList{})).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(machinesBesideSecret)).
 		Complete(each(c, c.reconcileMachine))
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,11 +14,16 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/winch-operator/winch/test/sandbox/openshift"
 )
 
 const parallelCreates = 16
 
 func (c *controllers) setupMachineSets() error {
+	if c.Cluster.Platform == configv1.NonePlatformType {
+		return nil
+	}
 	existing := each(c, c.reconcileMachineSet)
 	return ctrl.NewControllerManagedBy(c.mgr).For(&machinev1beta1.MachineSet{}).Owns(&machinev1beta1.Machine{}).
 		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -29,6 +35,9 @@ func (c *controllers) setupMachineSets() error {
 }
 
 func (c *controllers) reconcileMachineSet(ctx context.Context, set *machinev1beta1.MachineSet) (reconcile.Result, error) {
+	if set.Namespace != openshift.MachineAPINamespace {
+		return done, nil
+	}
 	machines, err := machinesOf(ctx, c.Client, set, client.MatchingFields{byOwner: set.Name}, client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return done, err
@@ -86,7 +95,7 @@ func newMachine(set *machinev1beta1.MachineSet) *machinev1beta1.Machine {
 	return &machinev1beta1.Machine{
 		ObjectMeta: metav1.ObjectMeta{
 			GenerateName: set.Name + "-", Namespace: set.Namespace,
-			Labels: template.Labels, Annotations: template.Annotations,
+			Labels: template.Labels, Annotations: template.Annotations, Finalizers: []string{machineFinalizer},
 			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(set, machinev1beta1.GroupVersion.WithKind("MachineSet"))},
 		},
 		Spec: template.Spec,

@@ -8,6 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
 // link ties a Machine to the one Node with its provider ID or address. A reference is never cleared.
@@ -21,16 +23,37 @@ func (c *controllers) link(ctx context.Context, machine *machinev1beta1.Machine)
 			continue
 		}
 		node := &nodes.Items[0]
-		err := c.editStatus(ctx, machine, func() {
+		return c.editStatus(ctx, machine, func() {
 			machine.Status.NodeRef = &corev1.ObjectReference{Kind: "Node", Name: node.Name, UID: node.UID}
 			enterPhase(machine, machinev1beta1.PhaseRunning)
 		})
-		if err != nil {
-			return err
-		}
-		return c.edit(ctx, node, func() { imposeOnNode(machine, node) })
 	}
 	return nil
+}
+
+// machineOf is the other direction of link. It gives nil for a Node that has no Machine.
+func (c *controllers) machineOf(ctx context.Context, node *corev1.Node) (*machinev1beta1.Machine, error) {
+	for _, link := range links(node) {
+		var machines machinev1beta1.MachineList
+		if err := c.List(ctx, &machines, client.MatchingFields{byLink: link}); err != nil {
+			return nil, err
+		}
+		if len(machines.Items) == 1 {
+			return &machines.Items[0], nil
+		}
+	}
+	return nil, nil
+}
+
+// onLinked turns an event on a Node into requests for its Machines, or the other way round.
+func (c *controllers) onLinked(kind client.ObjectList) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) (requests []reconcile.Request) {
+		for _, link := range links(object) {
+			list := kind.DeepCopyObject().(client.ObjectList)
+			requests = append(requests, c.requestsFor(ctx, list, client.MatchingFields{byLink: link})...)
+		}
+		return requests
+	})
 }
 
 func imposeOnNode(machine *machinev1beta1.Machine, node *corev1.Node) {

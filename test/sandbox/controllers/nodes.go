@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -18,11 +19,19 @@ const subnetAnnotation = "k8s.ovn.org/hybrid-overlay-node-subnet"
 
 var uninitializedTaint = noSchedule("node.cloudprovider.kubernetes.io/uninitialized")
 
-// setupNodes plays three controllers with one write: OVN's subnet allocator, the cloud's, and the node lifecycle's taints.
+// setupNodes plays four controllers with one write: the node linker, OVN's subnet allocator, the cloud's, and the one
+// that turns conditions into taints.
 func (c *controllers) setupNodes() error {
-	return ctrl.NewControllerManagedBy(c.mgr).For(&corev1.Node{}).
+	return ctrl.NewControllerManagedBy(c.mgr).For(&corev1.Node{}).Watches(&machinev1beta1.Machine{}, c.onLinked(&corev1.NodeList{})).
 		Complete(each(c, func(ctx context.Context, node *corev1.Node) (reconcile.Result, error) {
+			machine, err := c.machineOf(ctx, node)
+			if err != nil {
+				return done, err
+			}
 			return done, c.edit(ctx, node, func() {
+				if machine != nil {
+					imposeOnNode(machine, node)
+				}
 				c.allocateSubnet(node)
 				c.initialize(node)
 				setTaint(node, noSchedule(corev1.TaintNodeNotReady), !openshift.NodeReady(node))
