@@ -18,14 +18,12 @@ import (
 )
 
 const (
-	// MaxProgramSize bounds a program, packed or unpacked.
-	MaxProgramSize = 1 << 30
 	// maxPadding bounds what may follow the end of a tar archive.
 	maxPadding = 1 << 20
 	bufferSize = 128 << 10
 )
 
-var errTooLarge = fmt.Errorf("it is over the limit of %d MiB", MaxProgramSize>>20)
+var errTooLarge = fmt.Errorf("it is over the limit of %d MiB", hostspec.MaxBlobBytes>>20)
 
 // file is a program as it lies on disk.
 type file struct {
@@ -55,7 +53,7 @@ func readBlob(path string, archive bool, observer io.Writer) (hostspec.Blob, err
 		return hostspec.Blob{}, err
 	}
 	defer source.Close()
-	if size > MaxProgramSize {
+	if size > hostspec.MaxBlobBytes {
 		return hostspec.Blob{}, errTooLarge
 	}
 
@@ -103,7 +101,7 @@ func unpackProgram(to io.Writer, from io.Reader) error {
 		return err
 	case entry.Typeflag != tar.TypeReg:
 		return errors.New("its entry is not a regular file")
-	case entry.Size > MaxProgramSize:
+	case entry.Size > hostspec.MaxBlobBytes:
 		return errTooLarge
 	}
 	if err := copyProgram(to, archive); err != nil {

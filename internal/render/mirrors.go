@@ -15,7 +15,7 @@ const anyRegistry = "_default"
 
 var (
 	// locationPattern admits only what is safe in a Windows path, a URL and a TOML string.
-	locationPattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,240}[a-z0-9])?(:[0-9]{1,5})?(/[a-z0-9][a-z0-9._-]*)*$`)
+	locationPattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,200}[a-z0-9])?(:[0-9]{1,5})?(/[a-z0-9][a-z0-9._-]*)*$`)
 	// deviceName matches what Windows takes for a device, whatever follows the dot.
 	deviceName = regexp.MustCompile(`^(con|prn|aux|nul|com[0-9]|lpt[0-9])(\.|$)`)
 )

@@ -32,9 +32,9 @@ type Options struct {
 func (o *Options) Bind(flags *flag.FlagSet) {
 	o.LogSize, o.LogAge, o.LogFlush = defaultLogSize, defaultLogAge, defaultLogFlush
 	flags.BoolVar(&o.Debug, "host-debug", false, "make the services on hosts log in detail")
-	flags.Var((*logSize)(&o.LogSize), "host-log-size", "`size` at which the kubelet's and kube-proxy's logs are rotated; 0 for never")
-	flags.Var((*interval)(&o.LogAge), "host-log-age", "`age` at which their rotated logs are deleted; 0 for never")
-	flags.Var((*interval)(&o.LogFlush), "host-log-flush", "`interval` at which their logs are written to disk; 0 leaves it to Windows")
+	flags.Var((*logSize)(&o.LogSize), "host-log-size", "`size` at which the logs of the kubelet, kube-proxy and csi-proxy start afresh; 0 for never")
+	flags.Var((*interval)(&o.LogAge), "host-log-age", "`age` at which rotated logs are deleted; 0 for never")
+	flags.Var((*interval)(&o.LogFlush), "host-log-flush", "`interval` at which the kubelet's and kube-proxy's logs are written to disk; 0 leaves it to Windows")
 }
 
 type logSize int64

@@ -1,0 +1,41 @@
+package payload
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func scan(data []byte, chunk int) string {
+	var scanner versionScanner
+	for part := range slices.Chunk(data, chunk) {
+		_, _ = scanner.Write(part)
+	}
+	return scanner.version
+}
+
+const decoys = "dep\tgrpc\tv1.72.1\tv1.72.1\t\x00v1.99.0\x00 v1."
+
+func TestOnlyTheVersionThatIsStampedTwiceCounts(t *testing.T) {
+	assert.Empty(t, scan([]byte(decoys), 7))
+	assert.Equal(t, "v1.36.2+a80dac2", scan([]byte(decoys+"v1.36.2+a80dac2\x00\x00v1.36.2+a80dac2\x00"), 1))
+}
+
+func FuzzVersionIsTheSameHoweverTheStreamIsCut(f *testing.F) {
+	f.Add([]byte(decoys+"v1.34.3\x00v1.34.3\x00"), uint8(2))
+	f.Fuzz(func(t *testing.T, data []byte, chunk uint8) {
+		assert.Equal(t, scan(data, len(data)+1), scan(data, int(chunk)+1))
+	})
+}
+
+func FuzzSums(f *testing.F) {
+	f.Add("e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855  cni/host-local.exe\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		listed, _ := parseSums(text)
+		for program, hash := range listed {
+			assert.Regexp(t, `^[0-9a-f]{64}$`, hash)
+			assert.NotContains(t, program, "/")
+		}
+	})
+}
