@@ -6,7 +6,7 @@ VERSION ?= 0.1.0-$(COMMIT)
 LDFLAGS := -s -w -X $(MODULE)/internal/version.Version=$(VERSION)
 
 KUBERNETES_VERSION  := 1.34
-ENVTEST             := sigs.k8s.io/controller-runtime/tools/setup-envtest@release-0.22
+ENVTEST             := sigs.k8s.io/controller-runtime/tools/setup-envtest@v0.25.3
 PROMETHEUS_OPERATOR := github.com/prometheus-operator/prometheus-operator@v0.93.0
 
 OPENSHIFT_CRDS := \

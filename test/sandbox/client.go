@@ -26,7 +26,7 @@ func (s *Sandbox) Apply(ctx context.Context, documents []byte) error {
 // Command runs a client, such as kubectl or oc-winch, from bin/ as the administrator.
 func (s *Sandbox) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, s.bin(program), args...)
-	cmd.Env = append(os.Environ(), "KUBECONFIG="+s.Path("kubeconfig"), "KUBECACHEDIR="+s.Path(controlPlaneDir+"/kubectl"))
+	cmd.Env = append(os.Environ(), "KUBECONFIG="+s.Path("kubeconfig"), "KUBECACHEDIR="+s.Path(internalsDir+"/kubectl"))
 	return cmd
 }
 
@@ -41,7 +41,7 @@ func (s *Sandbox) Kubectl(ctx context.Context, stdin []byte, args ...string) (st
 	return string(output), err
 }
 
-// Await returns once check does not fail, or else with its last error. It rests at least as long as a check takes.
+// Await returns once check does not fail, or else with its last error. A slow check is repeated less often.
 func (s *Sandbox) Await(ctx context.Context, what string, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -33,7 +33,8 @@ import (
 )
 
 const (
-	controlPlaneDir = "control-plane"
+	// internalsDir is emptied at each start, so its name is one that no folder of a user has.
+	internalsDir = "sandbox-internals"
 	// workers is how many objects each simulated controller handles at once.
 	workers = 16
 )
@@ -52,7 +53,7 @@ func (s *Sandbox) startControlPlane(ctx context.Context) error {
 	}
 	s.onClose(proxy.Close)
 	s.ControlPlane, err = controlplane.Start(ctx, controlplane.Config{
-		Bin: s.options.Bin, Dir: s.Path(controlPlaneDir), AuditLog: s.Path("audit.log"), Ports: &s.ports, ServiceSocket: proxy.Socket,
+		Bin: s.options.Bin, Dir: s.Path(internalsDir), AuditLog: s.Path("audit.log"), Ports: &s.ports, ServiceSocket: proxy.Socket,
 	})
 	if err != nil {
 		return err
@@ -137,7 +138,7 @@ func (s *Sandbox) startSimulation(ctx context.Context) (err error) {
 }
 
 func (s *Sandbox) startControllers(life context.Context) error {
-	log, err := os.Create(s.Path(controlPlaneDir + "/controllers.log"))
+	log, err := os.Create(s.Path(internalsDir + "/controllers.log"))
 	if err != nil {
 		return err
 	}

@@ -77,7 +77,7 @@ func (o *Operator) writeKubeconfig(ctx context.Context, account string) (err err
 }
 
 func (o *Operator) kubeconfigPath() string {
-	return o.sandbox.Path(controlPlaneDir + "/" + o.name + ".kubeconfig")
+	return o.sandbox.Path(internalsDir + "/" + o.name + ".kubeconfig")
 }
 
 func (s *Sandbox) readyReplicas() []*Operator {

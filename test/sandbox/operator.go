@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/test/sandbox/process"
@@ -135,6 +136,11 @@ func (o *Operator) probe(ctx context.Context) error {
 	}
 	o.ready.Store(true)
 
+	// Once a test has deleted the configuration, there is no webhook to wait for.
+	var configurations admissionv1.ValidatingWebhookConfigurationList
+	if err := o.sandbox.Client.List(ctx, &configurations); err != nil || len(configurations.Items) == 0 {
+		return err
+	}
 	err = o.sandbox.Client.Create(ctx, Key{PEM: []byte("not a key")}.Secret(), client.DryRunAll)
 	if err == nil || !strings.Contains(err.Error(), "denied the request") {
 		return errors.Join(errors.New("the webhooks do not answer"), err)

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	releaseDir = "release"
+	releaseDir = internalsDir + "/release"
 	agentFile  = "winch-agent.exe"
 )
 

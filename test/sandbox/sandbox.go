@@ -130,7 +130,7 @@ func (s *Sandbox) checkBin(context.Context) (err error) {
 // prepareDir clears what an earlier sandbox left in the directory, and nothing else.
 func (s *Sandbox) prepareDir(context.Context) error {
 	err := os.MkdirAll(s.Dir, 0o700)
-	for _, name := range []string{"operator.log", "operator.pid", "audit.log", controlPlaneDir, releaseDir} {
+	for _, name := range []string{"operator.log", "operator.pid", "audit.log", internalsDir} {
 		err = errors.Join(err, os.RemoveAll(s.Path(name)))
 	}
 	s.onClose(func() { _ = os.RemoveAll(s.Path(releaseDir)) })
