@@ -14,7 +14,9 @@ import (
 
 func (e *exam) hosts(context.Context) error {
 	// Trouble with the whole fleet is the reason on every host, and is said once.
-	held := e.Filter(func(host inventory.Host) bool { return host.Reason != "" && string(host.Reason) == e.Fleet.ProblemReason })
+	held := e.Filter(func(host inventory.Host) bool {
+		return host.Reason != "" && string(host.Reason) == e.Fleet.ProblemReason
+	})
 	if len(held) > 0 {
 		e.report(Fail, fmt.Sprintf("%d of %d are held up by %s", len(held), len(e.Hosts), e.Fleet.ProblemReason), e.Fleet.ProblemMessage)
 	}

@@ -49,17 +49,17 @@ func (f *format) encode(out io.Writer, value any) error {
 	if err != nil {
 		return err
 	}
-	text = append(escapeControls(text), '\n')
+	text = append(text, '\n')
 	if f.name == yamlFormat {
-		if text, err = yaml.JSONToYAML(text); err != nil {
+		if text, err = yaml.JSONToYAML(escapeControls(text)); err != nil {
 			return err
 		}
 	}
-	_, err = out.Write(text)
+	_, err = out.Write(escapeControls(text))
 	return err
 }
 
-// escapeControls finishes what encoding/json starts: it lets through the 8-bit controls, which terminals also obey.
+// escapeControls spells out what the encoders let through and terminals obey: 8-bit controls and direction marks.
 func escapeControls(document []byte) []byte {
 	escaped := make([]byte, 0, len(document))
 	for _, r := range string(document) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -34,10 +35,13 @@ type judge struct {
 }
 
 func (j judge) check(ctx context.Context, d document) (finding.List, error) {
-	is := func(kind string) bool { return strings.EqualFold(d.Kind, kind) }
-	switch name := d.Metadata.Name; {
+	// A near miss is refused rather than skipped, which would read as a pass.
+	is := func(kind string) bool { return canonical(d.Kind) == canonical(kind) }
+	switch name := canonical(d.Metadata.Name); {
 	case d.Kind == "":
 		return nil, errors.New("kind is missing")
+	case name != d.Metadata.Name && slices.Contains([]string{names.PrivateKeySecret, names.UserDataSecret, names.InstanceList}, name):
+		return nil, fmt.Errorf("write `name: %s`", name)
 	case is("MachineSet") && !strings.HasPrefix(d.APIVersion, "cluster.x-k8s.io/"):
 		return apply(ctx, j, d, machinev1beta1.GroupVersion.WithKind("MachineSet"), names.MachineAPINamespace, j.machineSet)
 	case is("Secret") && name == names.PrivateKeySecret:

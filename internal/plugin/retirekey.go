@@ -19,53 +19,52 @@ import (
 const minHashDigits = 6
 
 func (a *app) retireKeyCommand() *cobra.Command {
-	var force bool
-	command := &cobra.Command{
+	return &cobra.Command{
 		Use:   "retire-key [HASH...]",
 		Short: "List old login keys, or destroy some",
 		Long: "Destroy Winch's copy of old login keys, each named by the start of its hash. With none named, list them.\n" +
-			"A Machine whose template holds only a retired key cannot join." + sets(names.RetireKey, "the Secret "+names.KeyringSecret),
+			"Winch waits until every host is on the current key. A Machine whose template holds only a retired key cannot join." +
+			sets(names.RetireKey, "the Secret "+names.KeyringSecret),
 		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: a.connected(func(ctx context.Context, c *connection, typed []string) error {
-			all, err := c.inventory(ctx)
-			if err != nil {
-				return err
-			}
-			var secret corev1.Secret
-			if err := c.Get(ctx, c.own(names.KeyringSecret), &secret); client.IgnoreNotFound(err) != nil {
-				return err
-			}
-			keys := all.OldKeys(keyring.Ring(secret.Data).Hashes())
-			if len(typed) == 0 {
-				a.listOldKeys(keys)
-				return nil
-			}
-			// Keys that the operator has yet to retire stay asked for.
-			hashes := strings.FieldsFunc(secret.Annotations[names.RetireKey], func(r rune) bool { return r == ',' })
-			for _, prefix := range typed {
-				key, err := findOldKey(keys, prefix, all.Fleet.Target.Key)
-				if err != nil {
-					return err
-				}
-				if len(key.Holders) > 0 && !force {
-					return fmt.Errorf("key %s is the only way into %s: wait until `oc winch status` shows none on an old key, or give --force",
-						short(key.Hash), some(key.Holders))
-				}
-				hashes = append(hashes, key.Hash)
-			}
-			slices.Sort(hashes)
-			hashes = slices.Compact(hashes)
-			if err := c.annotate(ctx, &secret, annotations{names.RetireKey: new(strings.Join(hashes, ","))}); err != nil {
-				return err
-			}
-			for _, hash := range hashes {
-				say(a.Out, "%s: to be retired", short(hash))
-			}
-			return nil
-		}),
+		RunE:              a.connected(a.retireKeys),
 	}
-	command.Flags().BoolVar(&force, "force", false, "Retire a key even if that locks Winch out of a host")
-	return command
+}
+
+func (a *app) retireKeys(ctx context.Context, c *connection, typed []string) error {
+	all, err := c.inventory(ctx)
+	if err != nil {
+		return err
+	}
+	var secret corev1.Secret
+	if err := c.Get(ctx, c.own(names.KeyringSecret), &secret); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	keys := all.OldKeys(keyring.Ring(secret.Data).Hashes())
+	if len(typed) == 0 {
+		a.listOldKeys(keys)
+		return nil
+	}
+	// Keys that the operator has yet to retire stay asked for.
+	hashes := strings.FieldsFunc(secret.Annotations[names.RetireKey], func(r rune) bool { return r == ',' })
+	for _, prefix := range typed {
+		key, err := findOldKey(keys, prefix, all.Fleet.Target.Key)
+		if err != nil {
+			return err
+		}
+		hashes = append(hashes, key.Hash)
+	}
+	slices.Sort(hashes)
+	hashes = slices.Compact(hashes)
+	if err := c.annotate(ctx, &secret, annotations{names.RetireKey: new(strings.Join(hashes, ","))}); err != nil {
+		return err
+	}
+	for _, hash := range hashes {
+		say(a.Out, "%s: to be retired", short(hash))
+	}
+	if behind := all.Filter(all.OnOldKey); len(behind) > 0 {
+		say(a.ErrOut, "That waits until these hosts are on the current key: %s", some(inventory.Names(behind)))
+	}
+	return nil
 }
 
 func (a *app) listOldKeys(keys []inventory.OldKey) {

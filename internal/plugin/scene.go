@@ -99,7 +99,7 @@ func (s scene) shortOf(host inventory.Host, wanted goal) string {
 		return ""
 	case host.State == "":
 		return "Winch has not seen it yet"
-	case goal(host.State) != wanted:
+	case goal(host.State) != wanted, host.State == statemachine.Ready && host.Condition() == inventory.Trouble:
 		return fmt.Sprintf("%s (%s) %s", host.State, host.Reason, host.Message)
 	case host.State != statemachine.Ready:
 		return ""

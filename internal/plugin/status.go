@@ -169,8 +169,8 @@ func summarize(view statusView) []string {
 	if rollout.Version == "" && rollout.Problem == "" {
 		add("Not running", "Winch has reported nothing in namespace "+view.Namespace+"; `oc winch doctor` says why")
 	}
-	if rollout.UpToDate < rollout.Hosts {
-		add("Target version", rollout.Version)
+	if rollout.Outdated > 0 {
+		add("Rolling out", fmt.Sprintf("%s with kubelet %s, %s to go", rollout.Version, orNone(rollout.Kubelet), count(rollout.Outdated, "host")))
 	}
 	add("Disrupted", some(rollout.Disrupted))
 	add("On an old key", some(rollout.OnOldKey))

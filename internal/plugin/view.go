@@ -70,9 +70,11 @@ func pendingChanges(all inventory.Inventory, host inventory.Host) []change {
 
 // rolloutView is the progress of the whole fleet.
 type rolloutView struct {
-	Hosts    int    `json:"hosts"`
-	Ready    int    `json:"ready"`
-	UpToDate int    `json:"upToDate"`
+	Hosts    int `json:"hosts"`
+	Ready    int `json:"ready"`
+	UpToDate int `json:"upToDate"`
+	// Outdated counts the joined hosts that are not up to date.
+	Outdated int    `json:"outdated"`
 	Version  string `json:"version"`
 	Kubelet  string `json:"kubelet"`
 	// Disrupted names the hosts that hold a place in the disruption budget.
@@ -89,6 +91,7 @@ func viewRollout(all inventory.Inventory) rolloutView {
 		Hosts:     len(all.Hosts),
 		Ready:     len(all.Filter(func(host inventory.Host) bool { return host.State == statemachine.Ready })),
 		UpToDate:  len(all.Filter(all.UpToDate)),
+		Outdated:  len(all.Filter(all.Outdated)),
 		Disrupted: inventory.Names(all.Filter(func(host inventory.Host) bool { return host.Slot })),
 		OnOldKey:  inventory.Names(all.Filter(all.OnOldKey)),
 		Version:   fleet.Target.Version, Kubelet: fleet.KubeletVersion, Paused: fleet.Paused, Halted: fleet.HaltMessage,

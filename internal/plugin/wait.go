@@ -56,8 +56,8 @@ func (a *app) waitCommand() *cobra.Command {
 		Use:   "wait [HOST...]",
 		Short: "Wait until some hosts, or all, are Ready",
 		Long: "Wait until some hosts, or all, reach a goal.\n\n" +
-			"Ready means that nothing is left to do: the host is up to date, its Node is Ready, and no reboot or maintenance is\n" +
-			"asked for. With no host named, it also means that every replica of a Windows MachineSet and every list entry has a host.",
+			"Ready means that nothing is left to do: the host is up to date and in no trouble, its Node is Ready, and no reboot or\n" +
+			"maintenance is asked for. With no host named, it also means that every replica and list entry has a host.",
 		Example:           "  oc winch wait --timeout 1h\n  oc winch wait 10.0.0.7 --for gone",
 		ValidArgsFunction: a.completeHosts,
 		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
