@@ -63,6 +63,8 @@ func setupController(mgr ctrl.Manager, namespace string) error {
 	controller, err := controllers.Singleton(mgr, "monitoring", &appsv1.Deployment{}).
 		WatchesRawSource(source.Kind[client.Object](triggers, &corev1.Namespace{}, controllers.Enqueue)).
 		Build(controllers.Quiet(r.pass))
-	r.watch = func(kind client.Object) error { return controller.Watch(source.Kind(triggers, kind, controllers.Enqueue)) }
+	r.watch = func(kind client.Object) error {
+		return controller.Watch(source.Kind(triggers, kind, controllers.Enqueue))
+	}
 	return err
 }

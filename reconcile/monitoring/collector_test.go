@@ -1,0 +1,67 @@
+package monitoring
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
+	fakediscovery "k8s.io/client-go/discovery/fake"
+	clienttesting "k8s.io/client-go/testing"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+func TestMetricsDescribeTheRecords(t *testing.T) {
+	host := func(name, entry string, state statemachine.State, reason statemachine.Reason, applied record.Applied) client.Object {
+		configMap := &corev1.ConfigMap{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{names.RecordLabel: "true"}},
+			Data:       record.Listed{Entry: entry}.Data(),
+		}
+		r := record.Record{Reason: reason, Memory: record.Memory{Applied: applied}}
+		r.Enter(state, time.Now().Add(-time.Hour))
+		require.NoError(t, r.Write(configMap))
+		return configMap
+	}
+	fleet := record.Fleet{Target: record.Applied{Key: "new"}, KubeletVersion: "v1.32.4", HaltedOn: "a"}
+	c := &collector{
+		namespace: namespace,
+		server:    &fakediscovery.FakeDiscovery{Fake: &clienttesting.Fake{}, FakedServerVersion: &version.Info{GitVersion: "v1.34.0"}},
+		reader: fake.NewClientBuilder().WithScheme(cluster.Scheme()).WithObjects(
+			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.FleetConfigMap}, Data: fleet.Data()},
+			host("a", "a", statemachine.Ready, statemachine.UpToDate, record.Applied{Spec: "s", Key: "new"}),
+			host("b", "b", statemachine.Ready, statemachine.UpToDate, record.Applied{Spec: "s", Key: "old"}),
+			host("c", "listed-again", statemachine.Deleting, statemachine.Unreachable, record.Applied{}),
+			host("d", "listed-again", statemachine.Deleting, statemachine.Unreachable, record.Applied{}),
+		).Build(),
+	}
+	registry := prometheus.NewPedanticRegistry()
+	require.NoError(t, registry.Register(c))
+	families, err := registry.Gather()
+	require.NoError(t, err)
+	values := map[string]float64{}
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			words := []string{family.GetName()}
+			for _, label := range metric.GetLabel() {
+				words = append(words, label.GetValue())
+			}
+			values[strings.Join(words, " ")] = metric.GetGauge().GetValue()
+		}
+	}
+	assert.Subset(t, values, map[string]float64{
+		"winch_hosts UpToDate Ready": 2, "winch_hosts Unreachable Deleting": 2, "winch_hosts_outdated": 1, "winch_hosts_on_old_key": 1,
+		"winch_rollout_halted": 1, "winch_rollout_paused": 0, "winch_payload_minor_versions_behind": 2,
+	})
+	assert.GreaterOrEqual(t, values["winch_host_state_seconds trouble listed-again BYOH Unreachable Deleting"], time.Hour.Seconds())
+}
