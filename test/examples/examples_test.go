@@ -1,0 +1,47 @@
+// Package examples tests the overlays in manifests/examples.
+package examples
+
+import (
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/test/tools"
+)
+
+func build(t *testing.T, path ...string) string {
+	objects, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), filepath.Join(tools.Root(), filepath.Join(path...)))
+	require.NoError(t, err)
+	text, err := objects.AsYaml()
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestAnotherNamespaceLeavesNoTraceOfTheDefault(t *testing.T) {
+	out := build(t, "manifests/examples/namespace")
+	assert.NotContains(t, out, names.DefaultNamespace)
+	assert.Regexp(t, `kind: ServiceAccount\n +name: winch\n +namespace: openshift-winch\n`, out)
+	assert.Regexp(t, `name: prometheus-k8s\n +namespace: openshift-monitoring\n`, out)
+}
+
+func TestADisconnectedInstallPullsOnlyFromTheMirror(t *testing.T) {
+	images := regexp.MustCompile(`image: (\S+)`).FindAllStringSubmatch(build(t, "manifests/examples/disconnected"), -1)
+	require.Len(t, images, 2)
+	for _, image := range images {
+		assert.Regexp(t, `^mirror\.example\.com/.+:\d`, image[1])
+	}
+}
+
+func TestArgoCDIsPointedAtAnInstallThatHoldsNothingTheOperatorWrites(t *testing.T) {
+	path := regexp.MustCompile(`path: (\S+)`).FindStringSubmatch(build(t, "manifests/examples/argocd"))
+	require.NotNil(t, path)
+	out := build(t, path[1])
+	assert.Contains(t, out, "kind: Deployment")
+	assert.NotContains(t, out, "caBundle")
+}
