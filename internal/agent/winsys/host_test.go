@@ -128,3 +128,28 @@ func TestAnOrphanedProgramEndsBeforeItsServiceStarts(t *testing.T) {
 	assert.Error(t, orphan.Wait(), "left alone, it exits with 0 at the end of its input")
 	assert.NoError(t, host.DeleteService(name))
 }
+
+func TestHyperVDoesNotPassForTheContainersFeature(t *testing.T) {
+	if !*underWine {
+		t.Skip("this fakes parts of Windows, which only Wine can spare")
+	}
+	inEffect := func() bool {
+		found, err := containersInEffect()
+		require.NoError(t, err)
+		return found
+	}
+	install := func(service string) {
+		require.NoError(t, system{}.PutService(agent.ServiceConfig{Name: service, Command: []string{`C:\x.exe`}}))
+	}
+	require.False(t, inEffect())
+	install("vmcompute")
+	require.True(t, inEffect())
+	install("vmms")
+	require.False(t, inEffect())
+
+	feature, _, err := registry.CreateKey(registry.LOCAL_MACHINE, featuresKey+"Containers", registry.SET_VALUE)
+	require.NoError(t, err)
+	defer feature.Close()
+	require.NoError(t, feature.SetDWordValue("Selection", 1))
+	assert.True(t, inEffect())
+}
