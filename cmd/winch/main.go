@@ -7,13 +7,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"time"
 
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
 	"github.com/winch-operator/winch/certs"
 	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/leader"
 	"github.com/winch-operator/winch/internal/logging"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/reconcile/azuretoken"
@@ -39,9 +39,13 @@ func main() {
 	logger := logging.Setup(ctx, os.Stderr, s.logLevel)
 	logger.Info("Starting", "version", s.fleet.Version, "namespace", s.namespace)
 	if err := run(ctx, s); err != nil {
-		logger.Error(err, "Stopped")
-		os.Exit(1)
+		exit(err)
 	}
+}
+
+func exit(err error) {
+	ctrl.Log.Error(err, "Stopped")
+	os.Exit(1)
 }
 
 func run(ctx context.Context, s *settings) error {
@@ -54,6 +58,10 @@ func run(ctx context.Context, s *settings) error {
 	if err != nil {
 		return err
 	}
+	lock, err := leader.NewLock(config, s.namespace, func() { exit(errors.New("another replica has taken the lead")) })
+	if err != nil {
+		return err
+	}
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
 		Scheme:                 cluster.Scheme(),
 		Cache:                  cluster.CacheOptions(s.namespace),
@@ -62,14 +70,13 @@ func run(ctx context.Context, s *settings) error {
 		HealthProbeBindAddress: s.healthAddress,
 		PprofBindAddress:       s.profilingAddress,
 
-		LeaderElection:                true,
-		LeaderElectionID:              names.Operator,
-		LeaderElectionNamespace:       s.namespace,
-		LeaderElectionReleaseOnCancel: true,
-		// A rival tries up to 2.2 retry periods apart, so a killed leader is replaced within 17 s.
-		LeaseDuration: new(12 * time.Second),
-		RenewDeadline: new(10 * time.Second),
-		RetryPeriod:   new(time.Second),
+		LeaderElection:                      true,
+		LeaderElectionID:                    names.Operator,
+		LeaderElectionResourceLockInterface: lock,
+		LeaderElectionReleaseOnCancel:       true,
+		LeaseDuration:                       new(leader.LeaseDuration),
+		RenewDeadline:                       new(leader.RenewDeadline),
+		RetryPeriod:                         new(leader.RetryPeriod),
 	})
 	if err != nil {
 		return err

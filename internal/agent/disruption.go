@@ -10,7 +10,7 @@ import (
 // a service that happens to be down does not make a change harmless.
 func (h *host) disruptions(core *hostspec.Core, node node) []string {
 	if h.upstream {
-		return []string{"take the host over from the Windows Machine Config Operator"}
+		return []string{"take the host over from the Windows Machine Config Operator", hostspec.Restart(kubeletService)}
 	}
 	if !h.isNew(core) {
 		return nil
@@ -30,7 +30,7 @@ func (h *host) disruptions(core *hostspec.Core, node node) []string {
 		switch {
 		case !old.Critical && !service.Critical:
 		case kept:
-			changes = append(changes, "restart "+old.Name)
+			changes = append(changes, hostspec.Restart(old.Name))
 		default:
 			changes = append(changes, "remove "+old.Name)
 		}
@@ -47,7 +47,7 @@ func (h *host) disruptionsUnrecorded(next desired) []string {
 		case !kept:
 			changes = append(changes, "remove "+name)
 		case service.Critical && right[service.Name] == "":
-			changes = append(changes, "restart "+name)
+			changes = append(changes, hostspec.Restart(name))
 		}
 	}
 	return changes

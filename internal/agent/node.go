@@ -40,6 +40,10 @@ func (h *host) nodeName(ctx context.Context, core *hostspec.Core) (string, error
 	name := cmp.Or(core.ComputerName, h.facts.ComputerName)
 	switch core.NodeName {
 	case hostspec.FromAWSMetadata:
+		// A host that has a vSwitch, as upstream's do, may have lost the way to the service.
+		if name, err := awsName(ctx, h.sys.Metadata()); err == nil || h.restoreRoute(ctx, core) != nil {
+			return name, err
+		}
 		return awsName(ctx, h.sys.Metadata())
 	case hostspec.FromGCPMetadata:
 		return gcpName(ctx, h.sys.Metadata())

@@ -1,5 +1,7 @@
 package hostspec
 
+import "slices"
+
 // Status is the agent's answer to every request: the host as it now is, against the request's spec.
 type Status struct {
 	Identity Identity `json:"identity"`
@@ -27,6 +29,12 @@ func (s *Status) Converged() bool {
 	return s.Problem == nil && !s.RebootNeeded && !s.NeedsCertificate && s.WaitingAt == "" &&
 		len(s.MissingBlobs)+len(s.Live)+len(s.Disruptive) == 0
 }
+
+// Restart names the disruptive change that restarts a service.
+func Restart(service string) string { return "restart " + service }
+
+// RestartsKubelet reports whether that is among the disruptive changes.
+func (s *Status) RestartsKubelet() bool { return slices.Contains(s.Disruptive, Restart("kubelet")) }
 
 // Identity is who the host says it is.
 type Identity struct {

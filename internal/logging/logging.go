@@ -62,6 +62,10 @@ func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
 
 func (h handler) Handle(ctx context.Context, record slog.Record) error {
 	own := slices.Collect(record.Attrs)
+	if record.Message == "healthz check failed" {
+		// One for each probe of a replica that is still starting.
+		return nil
+	}
 	if h.running.Err() != nil {
 		record.Level = min(record.Level, slog.LevelInfo)
 	}

@@ -122,9 +122,6 @@ rules:
     resources: [leases]
     resourceNames: [winch]
     verbs: [get, update]
-  - apiGroups: [""]
-    resources: [events]
-    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -72,6 +72,9 @@ func (h *host) errand(action statemachine.Action) errand {
 	default:
 		e.missing = s.status.MissingBlobs
 	}
+	if e.request.Verb == hostspec.Reboot || e.request.Verb == hostspec.Apply && e.request.Drained && s.status.RestartsKubelet() {
+		s.staleHeartbeat, s.kubeletRestarted = heartbeat(h.node), h.now
+	}
 	return e
 }
 
@@ -91,6 +94,7 @@ func (h *host) release(ctx context.Context) error {
 	if err := h.client.Delete(ctx, h.object, client.Preconditions{UID: new(h.object.GetUID())}); err != nil {
 		return client.IgnoreNotFound(err)
 	}
+	h.session.released = true
 	log.FromContext(ctx).Info("Host released", "node", h.record.Node, "cleaned", h.fate == statemachine.Unlisted && h.record.Node != "")
 	return nil
 }

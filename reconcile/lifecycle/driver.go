@@ -31,8 +31,12 @@ import (
 	"github.com/winch-operator/winch/reconcile/fleet"
 )
 
-// workers only ever wait on the API server.
-const workers = 16
+const (
+	// workers only ever wait on the API server.
+	workers = 16
+	// recordRebuildTime is how long a listed host keeps its slot when someone deletes its record.
+	recordRebuildTime = 5 * time.Second
+)
 
 // Options are the administrator's settings.
 type Options struct {
@@ -120,7 +124,9 @@ func (d *Driver) pass(ctx context.Context, key record.Key) (time.Duration, error
 		return 0, err
 	}
 	if h == nil {
-		d.endSession(key)
+		if d.endSession(key) {
+			return recordRebuildTime, nil
+		}
 		return 0, d.fleet.Remove(ctx, key)
 	}
 	if h.session.aheadOf(h.object, h.node) {
@@ -148,12 +154,22 @@ func (d *Driver) sessionOf(key record.Key, object client.Object) *session {
 	return s
 }
 
-func (d *Driver) endSession(key record.Key) {
+// endSession reports whether the host is expected back, and so should keep its place in the ledger for now.
+func (d *Driver) endSession(key record.Key) (expected bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if s, ok := d.sessions[key]; ok {
-		s.rest()
-		delete(d.sessions, key)
-	}
 	d.setBootstrapping(key, false)
+	s, ok := d.sessions[key]
+	if !ok {
+		return false
+	}
+	s.rest()
+	if s.lostAt.IsZero() {
+		s.lostAt = time.Now()
+	}
+	if key.Listed && !s.released && time.Since(s.lostAt) < recordRebuildTime {
+		return true
+	}
+	delete(d.sessions, key)
+	return false
 }

@@ -36,6 +36,9 @@ func (h *host) recoverFromNode(ctx context.Context) error {
 	for i := range nodes.Items {
 		if node := &nodes.Items[i]; h.owns(node) && h.fleet.ClaimNode(h.key, node.Name) == h.key {
 			h.record.Node, h.record.HostKey = node.Name, node.Annotations[names.HostKey]
+			// A kubelet gains nothing by forging these: it can uncordon its own Node, and hold up the budget by going down.
+			h.record.Cordoned = annotated(node, ownCordon)
+			h.record.Slot = h.record.Cordoned || annotated(node, ownNoScaleDown)
 			break
 		}
 	}

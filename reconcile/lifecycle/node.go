@@ -18,6 +18,8 @@ const (
 	noScaleDown = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	// ownNoScaleDown says that the annotation above is Winch's to remove, and not an administrator's.
 	ownNoScaleDown = names.Prefix + "scale-down-disabled-by-winch"
+	// ownCordon says the same of the cordon, in case the record is lost.
+	ownCordon = names.Prefix + "cordoned-by-winch"
 )
 
 // syncNode makes the Node mirror the record.
@@ -77,6 +79,7 @@ func (h *host) open(ctx context.Context, node *corev1.Node) error {
 	}
 	if latest.GetDeletionTimestamp() == nil {
 		node.Spec.Unschedulable = false
+		delete(node.Annotations, ownCordon)
 	}
 	return nil
 }
@@ -91,6 +94,7 @@ func fence(node *corev1.Node) {
 func (h *host) cordon(ctx context.Context) error {
 	node := h.node.DeepCopy()
 	node.Spec.Unschedulable = true
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, ownCordon, "")
 	return h.writeNode(ctx, node)
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/record"
@@ -14,8 +16,12 @@ import (
 	"github.com/winch-operator/winch/statemachine"
 )
 
-// registrationTime is how long a certified kubelet is given to register before it is restarted.
-const registrationTime = 20 * time.Second
+const (
+	// registrationTime is how long a certified kubelet is given to register before it is restarted.
+	registrationTime = 20 * time.Second
+	// nodeGraceTime is ample for the cluster to notice a dead kubelet.
+	nodeGraceTime = time.Minute
+)
 
 // observe boils the host down to what the state machine decides on.
 func (h *host) observe() statemachine.Observation {
@@ -59,7 +65,10 @@ func (h *host) holdRefusal() fleet.Refusal {
 	if h.target.Hold.Reason == statemachine.UpstreamInstalled {
 		return h.target.Hold
 	}
-	if hold := cmp.Or(paused, h.hold, h.target.Hold, noPayload, h.addressRefusal()); hold != (fleet.Refusal{}) {
+	hold := cmp.Or(paused, h.hold, h.target.Hold, noPayload, h.addressRefusal())
+	if hold != (fleet.Refusal{}) || annotated(h.object, names.Maintenance) {
+		// Nobody may wait for a host that is not going to be spoken to.
+		h.fleet.PassCanary(h.key)
 		return hold
 	}
 	// A node that is down has nothing to lose by a new agent, and may need one to be repaired.
@@ -104,7 +113,7 @@ func (h *host) observeNode() statemachine.Node {
 	if h.node != nil {
 		s.rejoined, s.rejoinAt = false, time.Time{}
 		return statemachine.Node{
-			Exists: true, Ready: record.NodeReady(h.node),
+			Exists: true, Ready: h.freshlyReady(),
 			Fenced:   slices.ContainsFunc(h.node.Spec.Taints, record.IsStartupTaint),
 			Cordoned: h.node.Spec.Unschedulable, Drained: s.drained,
 		}
@@ -120,4 +129,25 @@ func (h *host) observeNode() statemachine.Node {
 		s.rejoinAt = time.Now().Add(registrationTime)
 	}
 	return statemachine.Node{RejoinDue: h.due(s.rejoinAt)}
+}
+
+// freshlyReady does not take the word of a kubelet that has since been restarted. A Node stays Ready for most of a
+// minute after its kubelet dies, which would pass a broken one as upgraded.
+func (h *host) freshlyReady() bool {
+	s := h.session
+	if !heartbeat(h.node).Equal(s.staleHeartbeat) || !record.NodeReady(h.node) || h.due(s.kubeletRestarted.Add(nodeGraceTime)) {
+		s.staleHeartbeat = time.Time{}
+	}
+	return record.NodeReady(h.node) && s.staleHeartbeat.IsZero()
+}
+
+func heartbeat(node *corev1.Node) time.Time {
+	if node != nil {
+		for _, condition := range node.Status.Conditions {
+			if condition.Type == corev1.NodeReady {
+				return condition.LastHeartbeatTime.Time
+			}
+		}
+	}
+	return time.Time{}
 }

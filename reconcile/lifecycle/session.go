@@ -46,6 +46,12 @@ type session struct {
 	reasonSince time.Time
 	warned      bool
 
+	// staleHeartbeat is on a Ready condition that the kubelet posted before it was restarted.
+	staleHeartbeat, kubeletRestarted time.Time
+	// lostAt is when the record was found missing, and released says that Winch deleted it.
+	lostAt   time.Time
+	released bool
+
 	// recordVersion and nodeVersion are those of our last writes.
 	recordVersion, nodeVersion string
 }

@@ -75,6 +75,8 @@ func (h *host) show(step statemachine.Step) {
 		s.warned = reason == h.stored.Reason && reason.Patience() == 0
 	}
 	fleeting := reason.Fleeting() && step.Event == "" && h.stored.Reason != "" && !h.stored.Reason.Trouble()
+	// A restarted operator makes sure of the drain, which is no news.
+	fleeting = fleeting || reason == statemachine.Draining && h.stored.Reason == statemachine.InMaintenance
 	if fleeting && !h.due(s.reasonSince.Add(settleTime)) {
 		return
 	}
