@@ -51,7 +51,8 @@ lint: ## Run go vet and golangci-lint, for Linux and for Windows
 	GOOS=windows golangci-lint run $(WINDOWS_PACKAGES)
 
 bench: build ## Measure speed and memory
-	go test -p 1 -run '^$$' -bench . -benchmem -timeout 60m ./...
+	go test -p 1 -run '^$$' -bench . -benchmem $$(go list ./... | grep -v /test/bench)
+	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./test/bench
 
 chaos: build ## Run the fault campaign; flags go in ARGS
 	go test -count=1 -timeout 0 -v ./test/chaos -args -faults=1000 $(ARGS)
