@@ -43,6 +43,10 @@ func Setup(mgr ctrl.Manager, namespace string, hosts *fleet.Fleet, agents Agents
 	c := &controller{namespace: namespace, client: mgr.GetClient(), fleet: hosts, agents: agents}
 	return controllers.Singleton(mgr, "csr", &certificatesv1.CertificateSigningRequest{}, &corev1.ConfigMap{}).
 		WithEventFilter(predicate.Funcs{DeleteFunc: func(event.DeleteEvent) bool { return false }}).
+		WithEventFilter(predicate.NewPredicateFuncs(func(object client.Object) bool {
+			request, ok := object.(*certificatesv1.CertificateSigningRequest)
+			return !ok || pending(request)
+		})).
 		WatchesRawSource(source.Func(func(_ context.Context, queue controllers.Queue) error {
 			agents.OnBootstrap(func() { queue.Add(reconcile.Request{}) })
 			return nil
@@ -55,6 +59,10 @@ func (c *controller) reconcile(ctx context.Context) (again time.Duration, err er
 	if err := c.client.List(ctx, &requests, client.UnsafeDisableDeepCopy); err != nil {
 		return 0, err
 	}
+	var nodes corev1.NodeList
+	if err := c.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return 0, err
+	}
 	var failures []error
 	for i := range requests.Items {
 		request, ok := parse(&requests.Items[i])
@@ -63,7 +71,7 @@ func (c *controller) reconcile(ctx context.Context) (again time.Duration, err er
 		}
 		// The ledger may still be loading, and no event says when it is done.
 		again = recheck
-		host, err := c.host(ctx, request.node)
+		host, err := c.host(ctx, request.node, nodes.Items)
 		if host != nil && host.vouchesFor(request) {
 			err = c.approve(ctx, requests.Items[i].DeepCopy(), host)
 		}
@@ -76,12 +84,12 @@ func (c *controller) reconcile(ctx context.Context) (again time.Duration, err er
 const recheck = 5 * time.Second
 
 // host gives the host that has claimed a node name, or nil if there is none that Winch may speak for.
-func (c *controller) host(ctx context.Context, nodeName string) (*host, error) {
+func (c *controller) host(ctx context.Context, nodeName string, nodes []corev1.Node) (*host, error) {
 	key, ok := c.fleet.Owner(nodeName)
 	if !ok {
 		return nil, nil
 	}
-	h := &host{key: key, bootstrapping: c.agents.Bootstrapping(key)}
+	h := &host{key: key, bootstrapping: c.agents.Bootstrapping(key), nodes: nodes}
 	var object client.Object = &corev1.ConfigMap{}
 	name := client.ObjectKey{Namespace: c.namespace, Name: key.Name}
 	if !key.Listed {
@@ -98,11 +106,6 @@ func (c *controller) host(ctx context.Context, nodeName string) (*host, error) {
 	if configMap, ok := object.(*corev1.ConfigMap); ok {
 		h.entry = record.ReadListed(configMap).Entry
 	}
-	var nodes corev1.NodeList
-	if err := c.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	h.nodes = nodes.Items
 	return h, nil
 }
 

@@ -30,7 +30,10 @@ type host struct {
 }
 
 // vouchesFor reports whether a request is provably this host's, and Winch's to approve.
-func (h *host) vouchesFor(r request) bool {
+// The signature comes last because it is dear, and most requests are left for the cluster's approver.
+func (h *host) vouchesFor(r request) bool { return h.expects(r) && r.CheckSignature() == nil }
+
+func (h *host) expects(r request) bool {
 	i := slices.IndexFunc(h.nodes, func(node corev1.Node) bool { return node.Name == r.node })
 	exists := i >= 0
 	if exists && !record.WindowsNode(&h.nodes[i]) {

@@ -31,9 +31,13 @@ type request struct {
 	created time.Time
 }
 
-// parse checks all that can be checked without knowing the host.
+func pending(csr *certificatesv1.CertificateSigningRequest) bool {
+	return len(csr.Status.Conditions) == 0
+}
+
+// parse checks the form of a request.
 func parse(csr *certificatesv1.CertificateSigningRequest) (request, bool) {
-	if len(csr.Status.Conditions) > 0 {
+	if !pending(csr) {
 		return request{}, false
 	}
 	inner, err := pki.DecodeX509CertificateRequestBytes(csr.Spec.Request)
@@ -57,7 +61,7 @@ func parse(csr *certificatesv1.CertificateSigningRequest) (request, bool) {
 			len(inner.Extensions) == 1 && inner.Extensions[0].Id.Equal(subjectAltName) &&
 			len(inner.DNSNames)+len(inner.IPAddresses) > 0 && usedFor(spec.Usages, certificatesv1.UsageServerAuth)
 	}
-	return r, formed && inner.CheckSignature() == nil
+	return r, formed
 }
 
 // usedFor reports whether usages are exactly a kubelet's. It adds key encipherment when its key is RSA.
