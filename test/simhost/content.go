@@ -3,10 +3,14 @@ package simhost
 import (
 	"io"
 	"slices"
+	"sync"
 	"unique"
 )
 
 const chunkSize = 64 << 10
+
+// drafts spares the garbage collector every byte that a host is sent.
+var drafts = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 // content is the bytes of a file. Its chunks are interned, so a thousand copies of a file cost the memory of one.
 type content struct {
@@ -28,8 +32,13 @@ func (c *chunk) text() string {
 }
 
 func (c *chunk) share() {
-	if c.draft != nil {
-		*c = chunk{shared: unique.Make(string(c.draft))}
+	draft := c.draft
+	if draft == nil {
+		return
+	}
+	*c = chunk{shared: unique.Make(string(draft))}
+	if cap(draft) == chunkSize {
+		drafts.Put((*[chunkSize]byte)(draft[:chunkSize]))
 	}
 }
 
@@ -42,12 +51,7 @@ func (c *content) writeAt(data []byte, offset int64) {
 		target, from := &c.chunks[offset/chunkSize], int(offset%chunkSize)
 		to := min(from+len(data), chunkSize)
 		if target.draft == nil {
-			// A large file fills its chunks, so their room is taken at once.
-			room := chunkSize
-			if c.size < chunkSize/4 {
-				room = int(c.size)
-			}
-			target.draft = append(make([]byte, 0, room), target.text()...)
+			target.draft = append(c.newDraft(), target.text()...)
 		}
 		if missing := to - len(target.draft); missing > 0 {
 			target.draft = append(target.draft, make([]byte, missing)...)
@@ -58,6 +62,14 @@ func (c *content) writeAt(data []byte, offset int64) {
 			target.share()
 		}
 	}
+}
+
+// newDraft gives a large file, which will fill its chunks, their whole room at once.
+func (c *content) newDraft() []byte {
+	if c.size < chunkSize/4 {
+		return make([]byte, 0, c.size)
+	}
+	return drafts.Get().(*[chunkSize]byte)[:0]
 }
 
 // freeze shares every chunk, and gives a copy that later writes leave alone.
