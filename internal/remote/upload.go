@@ -20,7 +20,8 @@ const (
 	// widePipeline fills the 2 MiB window of an SSH channel.
 	widePipeline   = 64
 	narrowPipeline = 4
-	maxWideUploads = 32
+	// maxWideUploads keep 16 MiB in flight, which fills 1 Gbit/s at a round trip of over 100 ms.
+	maxWideUploads = 8
 )
 
 // wideUploads bounds the memory of all uploads together. One that finds it full goes narrow and never waits,
