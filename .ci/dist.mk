@@ -5,7 +5,6 @@ IMAGE_ARCH     ?= amd64
 # Each one is a full build of the Kubernetes client libraries.
 PLUGIN_TARGETS ?= linux-amd64 darwin-arm64 windows-amd64
 
-UMOCI := github.com/opencontainers/umoci/cmd/umoci@v0.6.0
 STAGE := bin/dist
 
 PACKAGES := $(PLUGIN_TARGETS:%=oc-winch-%.tar.gz) winch-agent.exe winch-image.tar install.yaml
@@ -49,5 +48,6 @@ dist/install.yaml: FORCE | bin/kubectl
 		'$(IMAGE)' '$(VERSION)' >$(STAGE)/install/kustomization.yaml
 	bin/kubectl kustomize $(STAGE)/install --output $@
 
-bin/umoci: | bin
-	GOBIN='$(CURDIR)/bin' go install $(UMOCI)
+bin/umoci: test/tools/umoci/go.mod
+	go build -C test/tools/umoci -o '$(CURDIR)/$@' github.com/opencontainers/umoci/cmd/umoci
+	@touch $@
