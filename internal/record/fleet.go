@@ -1,6 +1,7 @@
 package record
 
 import (
+	"maps"
 	"strconv"
 	"strings"
 
@@ -48,6 +49,11 @@ func (f Fleet) Data() map[string]string {
 		"haltedOn": f.HaltedOn, "haltMessage": f.HaltMessage,
 		"upgrading": strings.Join(f.Upgrading, " "), "format": strconv.Itoa(Format),
 	}
+}
+
+// StoredIn reports whether a ConfigMap says just this. Keys that a later version has left there do not count.
+func (f Fleet) StoredIn(configMap *corev1.ConfigMap) bool {
+	return maps.Equal(ReadFleet(configMap).Data(), f.Data())
 }
 
 // WithTarget moves the fleet to a target. A halt ends when its payload or agent is replaced, or when resume is set.

@@ -93,6 +93,12 @@ func Read(object metav1.Object) Record {
 	return record
 }
 
+// Restored reports whether an object bears a record that is not its own, as a copy from a backup does.
+func Restored(object metav1.Object) bool {
+	_, bears := object.GetAnnotations()[names.Memory]
+	return bears && Read(object).Format == 0
+}
+
 // Enter moves the record to a state.
 func (r *Record) Enter(state statemachine.State, now time.Time) {
 	r.State, r.Since = state, now.UTC().Truncate(time.Millisecond)
