@@ -41,6 +41,9 @@ func Setup(mgr ctrl.Manager, options Options) (*Fleet, error) {
 		live:    mgr.GetAPIReader(),
 		sources: sources{options: options, reader: mgr.GetClient(), files: files{server: server}},
 	}
+	if err := setupTokenRevoker(mgr, options.Namespace); err != nil {
+		return nil, err
+	}
 	inputs := append(cluster.Inputs(), &corev1.Secret{}, &corev1.ConfigMap{})
 	return c.Fleet, controllers.Singleton(mgr, "fleet", inputs...).WithEventFilter(notRecord).Complete(controllers.Quiet(c.reconcile))
 }
@@ -68,7 +71,7 @@ func (c *controller) reconcile(ctx context.Context) (time.Duration, error) {
 			return 0, err
 		}
 	}
-	return refreshInterval, c.revokeUpstreamToken(ctx, target)
+	return refreshInterval, nil
 }
 
 // publish stores a target and then lets the hosts see it.
@@ -89,7 +92,7 @@ func (c *controller) publish(ctx context.Context, target *Target, stored *corev1
 	if err := c.save(ctx, status); err != nil {
 		return err
 	}
-	if wanted := status.Data(); maps.Equal(before.Data(), wanted) && !maps.Equal(stored.Data, wanted) {
+	if maps.Equal(before.Data(), status.Data()) && !status.StoredIn(stored) {
 		// It was edited or deleted, unless the cache only lags behind our last write.
 		if err := c.repair(ctx); err != nil {
 			return err
@@ -111,7 +114,7 @@ func (c *controller) repair(ctx context.Context) error {
 	if err := c.live.Get(ctx, client.ObjectKeyFromObject(live), live); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	if maps.Equal(live.Data, c.status.Data()) {
+	if c.status.StoredIn(live) {
 		return nil
 	}
 	return c.write(ctx, c.status)

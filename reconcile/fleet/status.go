@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/winch-operator/winch/internal/controllers"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/record"
 )
@@ -43,7 +44,7 @@ func (f *Fleet) write(ctx context.Context, status record.Fleet) error {
 	}
 	err = f.client.Patch(ctx, f.configMap(), client.RawPatch(types.MergePatchType, patch))
 	if apierrors.IsNotFound(err) {
-		return f.client.Create(ctx, configMap)
+		return controllers.IgnoreTerminating(f.client.Create(ctx, configMap))
 	}
 	return err
 }

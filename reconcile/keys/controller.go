@@ -16,6 +16,7 @@ import (
 	"github.com/winch-operator/winch/internal/controllers"
 	"github.com/winch-operator/winch/internal/keyring"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/notice"
 )
 
 type controller struct {
@@ -23,13 +24,17 @@ type controller struct {
 	client    client.Client
 	live      client.Reader
 	events    events.EventRecorder
+	notices   *notice.Board
 	// saved is the keyring as last seen, from which it is put back if it is deleted or replaced by an older copy.
 	saved keyring.Ring
 }
 
 // Setup adds the controller to a manager.
 func Setup(mgr ctrl.Manager, namespace string) error {
-	c := &controller{namespace: namespace, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder(names.Operator)}
+	c := &controller{
+		namespace: namespace, client: mgr.GetClient(), live: mgr.GetAPIReader(),
+		events: mgr.GetEventRecorder(names.Operator), notices: notice.NewBoard(mgr.GetClient(), mgr.GetAPIReader()),
+	}
 	return controllers.Singleton(mgr, "keys", &corev1.Secret{}, &corev1.Namespace{}, &appsv1.Deployment{}, &configv1.Infrastructure{}).
 		Complete(controllers.Quiet(c.reconcile))
 }

@@ -1,0 +1,82 @@
+package keys
+
+import (
+	"crypto/ed25519"
+	"encoding/pem"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+
+	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/keyring"
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/notice"
+	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/sshkey"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+func addKey(t *testing.T, ring keyring.Ring) (hash string) {
+	_, private, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
+	block, err := ssh.MarshalPrivateKey(private, "")
+	require.NoError(t, err)
+	key, err := sshkey.Parse(pem.EncodeToMemory(block))
+	require.NoError(t, err)
+	ring.Add(key, pem.EncodeToMemory(block))
+	return sshkey.Hash(key.Signer.PublicKey())
+}
+
+func TestAKeyIsDestroyedOnlyWhenNoHostCanNeedIt(t *testing.T) {
+	both := keyring.Ring{}
+	old, current := addKey(t, both), addKey(t, both)
+	for name, test := range map[string]struct {
+		asked   string
+		state   statemachine.State
+		hostKey string
+		warning string
+	}{
+		"the host has moved":            {old, statemachine.Ready, current, ""},
+		"spaces and a last comma":       {" " + old + " ,\r\n", statemachine.Ready, current, ""},
+		"the host is on the old key":    {old, statemachine.Ready, old, "RetirementWaits"},
+		"the host was never reached":    {old, statemachine.Provisioning, "", "RetirementWaits"},
+		"the host may be between keys":  {old, statemachine.Configuring, current, "RetirementWaits"},
+		"the host is yet to be cleaned": {old, statemachine.Deleting, current, "RetirementWaits"},
+		"the current key is named":      {current, statemachine.Ready, current, "KeyNotRetired"},
+		"no key is named":               {"", statemachine.Ready, current, "KeyNotRetired"},
+		"a slip is told at once":        {old[1:], statemachine.Ready, old, "KeyNotRetired"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			host := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: "host", Labels: map[string]string{names.RecordLabel: "true"}}}
+			stored := record.Record{Memory: record.Memory{Applied: record.Applied{Key: test.hostKey}}}
+			stored.Enter(test.state, time.Now())
+			require.NoError(t, stored.Write(host))
+			api := fake.NewClientBuilder().WithScheme(cluster.Scheme()).WithObjects(host).Build()
+			c := &controller{namespace: "ops", client: api, notices: notice.NewBoard(api, api)}
+			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Annotations: map[string]string{names.RetireKey: test.asked}}}
+			ring := keyring.Ring{}
+			ring.Recover(both)
+
+			done, err := c.retire(t.Context(), secret, ring, current)
+			require.NoError(t, err)
+			require.Equal(t, test.warning != "RetirementWaits", done)
+			require.Equal(t, done, len(secret.Annotations) == 0)
+			var events eventsv1.EventList
+			require.NoError(t, api.List(t.Context(), &events))
+			if test.warning == "" {
+				require.Empty(t, events.Items)
+				require.Equal(t, []string{current}, ring.Hashes())
+				return
+			}
+			require.Len(t, events.Items, 1)
+			require.Equal(t, test.warning, events.Items[0].Reason)
+			require.Equal(t, both, ring)
+		})
+	}
+}
