@@ -6,8 +6,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
@@ -20,18 +22,20 @@ import (
 	"github.com/winch-operator/winch/internal/cluster"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/test/bench/figure"
 	"github.com/winch-operator/winch/test/sandbox/controlplane"
 	"github.com/winch-operator/winch/test/sandbox/process"
 	"github.com/winch-operator/winch/test/tools"
 )
 
 // BenchmarkCommands times the real program, from its start to its exit, against a real API server with no operator.
+// It is one run: use -benchtime 1x.
 func BenchmarkCommands(b *testing.B) {
 	program := tools.Path(b, "oc-winch")
-	w, kubeconfig := realWorld(b)
-	linux := w.linuxSet()
-	w.create(linux)
 	for _, hosts := range []int{5, 500} {
+		w, kubeconfig := realWorld(b)
+		linux := w.linuxSet()
+		w.create(linux)
 		for w.hosts < hosts {
 			alter(w, w.machine(fmt.Sprint("win-", w.hosts)), func(machine *machinev1beta1.Machine) { machine.Spec = linux.Spec.Template.Spec })
 		}
@@ -43,18 +47,28 @@ func BenchmarkCommands(b *testing.B) {
 			line string
 			exit int
 		}{
-			{"status", 0}, {"status -o yaml", 0}, {"describe win-1", 0}, {"wait --timeout 0", 0}, {"resume win-1", 0}, {"retire-key", 0},
+			{"status", 0}, {"status -o yaml", 0}, {"describe win-1", 0}, {"wait --timeout 0", 0}, {"retire-key", 0},
+			{"pause win-1", 0}, {"resume win-1", 0}, {"reboot win-2", 0}, {"maintenance win-3", 0},
+			{"forget win-1", 1}, {"trust-host-key win-1 SHA256:0", 1}, // which a healthy Machine needs neither of
 			{"machineset", 0}, {"validate -f -", 0}, {"validate --offline -f -", 0},
 			{"doctor", 1}, // which misses the operator
 		} {
-			b.Run(fmt.Sprintf("%s/%d", command.line, hosts), func(b *testing.B) {
-				for b.Loop() {
-					run := exec.Command(program, append(strings.Fields(command.line), "--kubeconfig", kubeconfig)...)
-					run.Stdin = bytes.NewReader(files.Bytes())
-					out, err := run.CombinedOutput()
-					require.Equal(b, command.exit, run.ProcessState.ExitCode(), "%v: %s", err, out)
-				}
-			})
+			times := make([]time.Duration, 5)
+			for i := range times {
+				run := exec.Command(program, append(strings.Fields(command.line), "--kubeconfig", kubeconfig)...)
+				run.Stdin = bytes.NewReader(files.Bytes())
+				start := time.Now()
+				out, err := run.CombinedOutput()
+				times[i] = time.Since(start)
+				require.Equal(b, command.exit, run.ProcessState.ExitCode(), "%v: %s", err, out)
+			}
+			slices.Sort(times)
+			median := figure.Of(fmt.Sprintf("oc winch %s, %d hosts", command.line, hosts), times[len(times)/2].Seconds()*1000, "ms")
+			if command.line == "status" {
+				median.AtMost(b, 1000)
+			} else {
+				median.Show()
+			}
 		}
 	}
 }

@@ -76,12 +76,14 @@ func apply[T any, P interface {
 	if secret, ok := client.Object(object).(*corev1.Secret); ok {
 		mergeStringData(secret)
 	}
-	if j.stored == nil || object.GetName() == "" {
-		return rules(nil, object), nil
+	findings := rules(nil, object)
+	// Only for a Node can the stored object add a finding, so any other that has none is spared the request.
+	if j.stored == nil || object.GetName() == "" || len(findings) == 0 && kind.Kind != "Node" {
+		return findings, nil
 	}
 	stored := P(new(T))
 	if err := j.stored.Get(ctx, client.ObjectKeyFromObject(object), stored); err != nil {
-		return rules(nil, object), client.IgnoreNotFound(err)
+		return findings, client.IgnoreNotFound(err)
 	}
 	return rules(stored, object), nil
 }
