@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/winch-operator/winch/test/bench/figure"
 	"github.com/winch-operator/winch/test/simhost"
 )
 
@@ -68,30 +69,27 @@ func TestHungUploadsBlockNoOther(t *testing.T) {
 }
 
 // BenchmarkUpload compares Upload with pkg/sftp's defaults, over a link with a round trip of 20 ms.
+// It is one run: use -benchtime 1x.
 func BenchmarkUpload(b *testing.B) {
 	blob := randomSource(16 << 20)
-	for name, upload := range map[string]func(*Host) error{
-		"pipelined": func(conn *Host) error { return conn.Upload(b.Context(), blob) },
-		"default": func(conn *Host) error {
-			return conn.call(b.Context(), func(files *sftp.Client) error {
-				file, err := files.Create("blob")
-				if err != nil {
-					return err
-				}
-				content, _ := blob.Open()
-				_, err = io.Copy(file, content)
-				return errors.Join(err, file.Close())
-			})
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			b.SetBytes(blob.Size)
-			for b.Loop() {
-				b.StopTimer()
-				conn := newFixture(b, answering, simhost.Knobs{RoundTrip: 20 * time.Millisecond}).dial()
-				b.StartTimer()
-				require.NoError(b, upload(conn))
-			}
-		})
+	speed := func(upload func(*Host) error) float64 {
+		conn := newFixture(b, answering, simhost.Knobs{RoundTrip: 20 * time.Millisecond}).dial()
+		start := time.Now()
+		require.NoError(b, upload(conn))
+		return float64(blob.Size) / 1e6 / time.Since(start).Seconds()
 	}
+	plain := speed(func(conn *Host) error {
+		return conn.call(b.Context(), func(files *sftp.Client) error {
+			file, err := files.Create("blob")
+			if err != nil {
+				return err
+			}
+			content, _ := blob.Open()
+			_, err = io.Copy(file, content)
+			return errors.Join(err, file.Close())
+		})
+	})
+	pipelined := speed(func(conn *Host) error { return conn.Upload(b.Context(), blob) })
+	figure.Of("Upload at a round trip of 20 ms", pipelined, "MB/s").Show()
+	figure.Of("Upload against pkg/sftp's defaults", pipelined/plain, "times").AtLeast(b, 10)
 }

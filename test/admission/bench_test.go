@@ -2,16 +2,22 @@ package admission
 
 import (
 	"bytes"
+	"crypto/rand"
+	"crypto/rsa"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
 	admissionv1 "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -20,9 +26,10 @@ import (
 
 	"github.com/winch-operator/winch/internal/instances"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/test/bench/figure"
 )
 
-// BenchmarkWebhooks times each handler over TLS, beside 500 Nodes and 200 MachineSets.
+// BenchmarkWebhooks times each handler over TLS, beside 500 Nodes and 200 MachineSets. It is one run: use -benchtime 1x.
 func BenchmarkWebhooks(b *testing.B) {
 	w := newWorld(b)
 	key, script := keyAndScript(b)
@@ -47,37 +54,57 @@ func BenchmarkWebhooks(b *testing.B) {
 	for i := range instances.MaxEntries - 1 {
 		longList.Data[fmt.Sprintf("win%d.sandbox.test", i)] = "username=core"
 	}
+	// The API server takes 256 KiB of annotations, and 1 MiB of data in a Secret.
+	note, bulk := map[string]string{"example.com/note": strings.Repeat("x", 250<<10)}, bytes.Repeat([]byte("x"), 1<<20)
+	largeSet, largeNode := machineSet(b, "valid/gcp", "new"), node("new", "linux", maps.Clone(note))
+	largeSet.SetAnnotations(note)
+	largeNode.Annotations[names.PubKeyHash] = ""
+	rsaKey, err := rsa.GenerateKey(rand.Reader, 4096)
+	require.NoError(b, err)
+	rsaBlock, err := ssh.MarshalPrivateKey(rsaKey, "")
+	require.NoError(b, err)
+
+	const usual, large = false, true
 	for _, c := range []struct {
-		name, path string
-		object     client.Object
-		allowed    bool
+		name, path     string
+		object         client.Object
+		allowed, large bool
 	}{
-		{"valid MachineSet", "/machineset", machineSet(b, "valid/gcp", "new"), true},
-		{"absent zone", "/machineset", machineSet(b, "invalid/gcp-zone-nonexistent", "new"), false},
-		{"right user data", "/user-data", userDataSecret(names.MachineAPINamespace, script), true},
-		{"wrong user data", "/user-data", userDataSecret(names.MachineAPINamespace, []byte("{}")), false},
-		{"key", "/private-key", keySecret(key), true},
-		{"one entry", "/instances", list("username=core"), true},
-		{"1000 entries", "/instances", longList, true},
-		{"Linux Node", "/node", node("new", "linux", map[string]string{names.PubKeyHash: ""}), false},
+		{"valid MachineSet", "/machineset", machineSet(b, "valid/gcp", "new"), true, usual},
+		{"absent zone", "/machineset", machineSet(b, "invalid/gcp-zone-nonexistent", "new"), false, usual},
+		{"right user data", "/user-data", userDataSecret(names.MachineAPINamespace, script), true, usual},
+		{"wrong user data", "/user-data", userDataSecret(names.MachineAPINamespace, []byte("{}")), false, usual},
+		{"Ed25519 key", "/private-key", keySecret(key), true, usual},
+		{"RSA key of 4096 bits", "/private-key", keySecret(pem.EncodeToMemory(rsaBlock)), true, usual},
+		{"one entry", "/instances", list("username=core"), true, usual},
+		{"Linux Node", "/node", node("new", "linux", map[string]string{names.PubKeyHash: ""}), false, usual},
+		{"MachineSet of 250 KiB", "/machineset", largeSet, true, large},
+		{"user data of 1 MiB", "/user-data", userDataSecret(names.MachineAPINamespace, bulk), false, large},
+		{"key of 1 MiB", "/private-key", keySecret(bulk), false, large},
+		{"1000 entries", "/instances", longList, true, large},
+		{"Linux Node of 250 KiB", "/node", largeNode, false, large},
 	} {
 		review, err := json.Marshal(admissionv1.AdmissionReview{
 			TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
 			Request:  &admissionv1.AdmissionRequest{Operation: admissionv1.Create, Object: runtime.RawExtension{Object: c.object}},
 		})
 		require.NoError(b, err)
-		b.Run(c.name, func(b *testing.B) {
-			var times []time.Duration
-			for b.Loop() {
-				start := time.Now()
-				answer := post(b, transport, "https://"+replica.String()+c.path, review)
-				times = append(times, time.Since(start))
-				require.Contains(b, answer, fmt.Sprintf(`"allowed":%t`, c.allowed))
-			}
-			slices.Sort(times)
-			b.ReportMetric(times[len(times)/2].Seconds()*1000, "p50-ms")
-			b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
-		})
+		times := make([]time.Duration, 2000)
+		if c.large {
+			times = times[:100]
+		}
+		for i := range times {
+			start := time.Now()
+			answer := post(b, transport, "https://"+replica.String()+c.path, review)
+			times[i] = time.Since(start)
+			require.Contains(b, answer, fmt.Sprintf(`"allowed":%t`, c.allowed))
+		}
+		slices.Sort(times)
+		if c.large {
+			figure.Of("Admission, "+c.name+", median", times[len(times)/2].Seconds()*1000, "ms").Show()
+		} else {
+			figure.Of("Admission, "+c.name+", p99", times[len(times)*99/100].Seconds()*1000, "ms").AtMost(b, 5)
+		}
 	}
 }
 

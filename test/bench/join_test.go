@@ -1,0 +1,145 @@
+package bench
+
+import (
+	"fmt"
+	"path"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/winch-operator/winch/test/bench/figure"
+	"github.com/winch-operator/winch/test/sandbox"
+	"github.com/winch-operator/winch/test/simhost"
+)
+
+func BenchmarkJoinMachines(b *testing.B) {
+	const hosts = 5
+	w := newWorld(b, sandbox.Options{RebootTime: rebootTime})
+	start := time.Now()
+	used := w.usageDuring(func() { figure.Of("5 Machines", w.joinMachines(hosts), "s").AtMost(b, 8) })
+	figure.Of("5 Machines, anonymous memory", used.anonymous, "MiB").AtMost(b, 40)
+	w.reportJoinCosts("Machine", start)
+}
+
+func BenchmarkJoinListedHosts(b *testing.B) {
+	for _, c := range []struct {
+		name  string
+		hosts int
+		limit float64
+	}{{"1 listed host", 1, 6.5}, {"5 listed hosts", 5, 10}} {
+		options := sandbox.Options{RebootTime: rebootTime, BYOH: c.hosts, Host: func(host *simhost.Config) { host.PowerShell = false }}
+		w := newWorld(b, options)
+		start := time.Now()
+		alone := w.join(w.list(addressesOf(w.BYOH)), c.hosts)
+		figure.Of(c.name, alone, "s").AtMost(b, c.limit)
+		w.reportJoinCosts(fmt.Sprint("listed host, of ", c.hosts), start)
+		w.close()
+
+		w = newWorld(b, options)
+		among := w.join(w.list(append(w.deadEntries(50), addressesOf(w.BYOH)...)), c.hosts)
+		figure.Of(c.name+" among 50 dead entries", among, "s").Show()
+		figure.Of(c.name+", delay by the dead entries", percentMore(among, alone), "%").AtMost(b, 10)
+		w.close()
+	}
+}
+
+// deadEntries are by turns a host that is off, one that never answers, and a name that does not resolve.
+func (w *world) deadEntries(number int) (entries []string) {
+	for i := range number {
+		if i%3 == 2 {
+			entries = append(entries, fmt.Sprintf("absent-%d.sandbox.test", i))
+			continue
+		}
+		host, err := w.AddHost(func(host *simhost.Config) { host.Knobs.Silent = true })
+		w.must(err)
+		if i%3 == 0 {
+			host.Off()
+		}
+		entries = append(entries, host.IP())
+	}
+	return entries
+}
+
+// reportJoinCosts is for a world whose hosts have all joined since start, with cmd as their default shell.
+func (w *world) reportJoinCosts(kind string, start time.Time) {
+	var commands, powerShell int
+	for _, host := range w.Hosts() {
+		totals := host.Show().Totals
+		require.Equal(w.b, 1, totals.Reboots)
+		commands, powerShell = max(commands, totals.SSHCommands), max(powerShell, totals.PowerShellCommands)
+	}
+	figure.Of("SSH commands per "+kind, float64(commands), "").AtMost(w.b, 8)
+	figure.Of("Those that start PowerShell", float64(powerShell), "").AtMost(w.b, 0)
+
+	time.Sleep(trailingWrites)
+	requests := w.requests(start)
+	figure.Of("API requests per "+kind, float64(len(requests))/float64(len(w.Hosts())), "").AtMost(w.b, 20)
+	if testing.Verbose() {
+		for _, r := range requests {
+			w.b.Log(r.Received.Sub(start).Round(time.Millisecond), r.Verb, path.Base(r.URI), r.Object.Resource, r.Response.Code)
+		}
+	}
+}
+
+func BenchmarkScale(b *testing.B) {
+	joinFleet := func(hosts int) (seconds float64, used usage) {
+		w := newWorld(b, sandbox.Options{RebootTime: rebootTime})
+		defer w.close()
+		start := time.Now()
+		used = w.usageDuring(func() { seconds = w.joinMachines(hosts) })
+		name := fmt.Sprint(hosts, " Machines")
+		figure.Of(name+", operator's CPU time", used.cpuSeconds, "s").Show()
+		figure.Of(name+", anonymous memory", used.anonymous, "MiB").Show()
+		figure.Of(name+", peak resident memory", used.resident, "MiB").Show()
+		w.reportJoinCosts(fmt.Sprint("Machine, of ", hosts), start)
+		return seconds, used
+	}
+	hundredSeconds, hundredUsed := joinFleet(100)
+	figure.Of("100 Machines", hundredSeconds, "s").AtMost(b, 25)
+	seconds, used := joinFleet(500)
+	figure.Of("500 Machines", seconds, "s").Show()
+	figure.Of("500 Machines against 100, time", seconds/hundredSeconds, "times").AtMost(b, 5)
+	figure.Of("500 Machines against 100, anonymous memory", used.anonymous/hundredUsed.anonymous, "times").AtMost(b, 5)
+}
+
+func BenchmarkRealisticJoin(b *testing.B) {
+	const (
+		hosts, payloadMB        = 5, 200
+		bitsPerSecond           = 1e9
+		featureTime, restarting = 30 * time.Second, time.Minute
+	)
+	w := newWorld(b, sandbox.Options{RebootTime: restarting, PayloadMB: payloadMB, Host: func(host *simhost.Config) {
+		// The hosts share the operator's one link.
+		host.Knobs.RoundTrip, host.Knobs.BitsPerSecond, host.Knobs.FeatureTime = 20*time.Millisecond, bitsPerSecond/hosts, featureTime
+	}})
+	upload := hosts * payloadMB * mebibyte * 8 / bitsPerSecond
+	floor := max(upload, featureTime.Seconds()) + restarting.Seconds()
+	seconds := w.joinMachines(hosts)
+	figure.Of("Realistic join", seconds, "s").Show()
+	figure.Of(fmt.Sprintf("Realistic join against its floor of %.0f s", floor), seconds/floor, "times").AtMost(b, 1.15)
+
+	var lastUpload float64
+	for _, host := range w.Hosts() {
+		lastUpload = max(lastUpload, uploadsEnd(b, host).Seconds())
+	}
+	figure.Of("Realistic join, last upload after the start of the feature install", lastUpload, "s").AtMost(b, featureTime.Seconds())
+}
+
+// uploadsEnd says how long after the Containers feature began to install the last file of the payload arrived.
+func uploadsEnd(b *testing.B, host *sandbox.Host) time.Duration {
+	var installed, uploaded time.Time
+	for _, event := range host.Journal(simhost.SettingChanged, simhost.FileUploaded) {
+		if event.Kind == simhost.SettingChanged && event.Subject == "Containers" {
+			installed = event.Time
+		} else if event.Bytes > mebibyte {
+			uploaded = event.Time
+		}
+	}
+	require.NotZero(b, installed)
+	var featureTime time.Duration
+	host.Tune(func(knobs *simhost.Knobs) { featureTime = knobs.FeatureTime })
+	return uploaded.Sub(installed.Add(-featureTime))
+}
+
+func percentMore(value, base float64) float64 { return 100 * (value - base) / base }
