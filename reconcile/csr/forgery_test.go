@@ -143,6 +143,15 @@ func TestForgeryIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestRequestWithAWrongSignatureIsLeft(t *testing.T) {
+	f := bootstrap()
+	f.sign(t)
+	r, ok := parse(&f.CertificateSigningRequest)
+	require.True(t, ok && f.host.vouchesFor(r))
+	r.Signature[0]++
+	require.False(t, f.host.vouchesFor(r))
+}
+
 func FuzzParse(f *testing.F) {
 	seed := bootstrap()
 	seed.sign(f)
