@@ -4,14 +4,23 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/winch-operator/winch/internal/hostspec"
 )
 
 // directories are for administrators alone. The kubelet's is among them because it holds the node's private key.
 func (d desired) directories() (dirs []string) {
-	for _, dir := range append(slices.Clip(d.core.Directories), parent(d.core.ClientCertificate)) {
+	for _, dir := range slices.Concat(d.core.Directories, programDirectories(d.core), []string{parent(d.core.ClientCertificate)}) {
 		if dir != "" {
-			dirs = append(dirs, strings.TrimSuffix(dir, `\`))
+			dirs = withFold(dirs, strings.TrimSuffix(dir, `\`))
 		}
+	}
+	return dirs
+}
+
+func programDirectories(core *hostspec.Core) (dirs []string) {
+	for _, file := range blobFiles(core) {
+		dirs = withFold(dirs, parent(file.Path))
 	}
 	return dirs
 }

@@ -148,21 +148,23 @@ func TestUnfitHostIsLeftUntouched(t *testing.T) {
 		kind  hostspec.ProblemKind
 		spoil func(*rig)
 	}{
-		"setup":          {hostspec.WindowsSetupRunning, knobs(simhost.Knobs{SetupRunning: true})},
-		"build 14393":    {hostspec.UnsupportedWindows, knobs(simhost.Knobs{Build: 14393})},
-		"20348.680":      {hostspec.UnsupportedWindows, knobs(simhost.Knobs{Revision: 680})},
-		"arm64":          {hostspec.UnsupportedWindows, knobs(simhost.Knobs{Architecture: "arm64"})},
-		"desktop":        {hostspec.UnsupportedWindows, knobs(simhost.Knobs{Workstation: true})},
-		"Administrators": {hostspec.NotAdministrator, knobs(simhost.Knobs{NotAdministrator: true})},
-		"clock":          {hostspec.ClockSkew, knobs(simhost.Knobs{ClockOffset: -time.Hour})},
-		"resolve":        {hostspec.APIServerUnreachable, knobs(simhost.Knobs{APIUnresolvable: true})},
-		"connect":        {hostspec.APIServerUnreachable, knobs(simhost.Knobs{APIUnreachable: true})},
-		"free space":     {hostspec.DiskFull, func(r *rig) { r.SetFreeBytes(1 << 20) }},
-		"containerd":     {hostspec.ForeignContainerd, service("containerd")},
-		"exporter":       {hostspec.ApplyFailed, service("exporter")},
-		"127.0.0.9":      {hostspec.AddressNotOnHost, func(r *rig) { r.spec.Core.NodeIP = "127.0.0.9" }},
-		"plain absolute": {hostspec.ApplyFailed, func(r *rig) { r.spec.Live.Files[0].Path = `C:\k\..\Windows\x` }},
-		"259 characters": {hostspec.ApplyFailed, func(r *rig) { r.spec.Live.Files[0].Path = `C:\` + strings.Repeat("x", 257) }},
+		"setup":             {hostspec.WindowsSetupRunning, knobs(simhost.Knobs{SetupRunning: true})},
+		"build 14393":       {hostspec.UnsupportedWindows, knobs(simhost.Knobs{Build: 14393})},
+		"20348.680":         {hostspec.UnsupportedWindows, knobs(simhost.Knobs{Revision: 680})},
+		"arm64":             {hostspec.UnsupportedWindows, knobs(simhost.Knobs{Architecture: "arm64"})},
+		"desktop":           {hostspec.UnsupportedWindows, knobs(simhost.Knobs{Workstation: true})},
+		"Administrators":    {hostspec.NotAdministrator, knobs(simhost.Knobs{NotAdministrator: true})},
+		"clock":             {hostspec.ClockSkew, knobs(simhost.Knobs{ClockOffset: -time.Hour})},
+		"resolve":           {hostspec.APIServerUnreachable, knobs(simhost.Knobs{APIUnresolvable: true})},
+		"connect":           {hostspec.APIServerUnreachable, knobs(simhost.Knobs{APIUnreachable: true})},
+		"free space":        {hostspec.DiskFull, func(r *rig) { r.SetFreeBytes(1 << 20) }},
+		"containerd":        {hostspec.ForeignContainerd, service("containerd")},
+		"exporter":          {hostspec.ApplyFailed, service("exporter")},
+		"Version.DLL":       {hostspec.ApplyFailed, func(r *rig) { r.write(`C:\k\containerd\Version.DLL`, "planted") }},
+		"kubelet.exe.local": {hostspec.ApplyFailed, func(r *rig) { r.write(kubeletExe+`.local\any`, "planted") }},
+		"127.0.0.9":         {hostspec.AddressNotOnHost, func(r *rig) { r.spec.Core.NodeIP = "127.0.0.9" }},
+		"plain absolute":    {hostspec.ApplyFailed, func(r *rig) { r.spec.Live.Files[0].Path = `C:\k\..\Windows\x` }},
+		"259 characters":    {hostspec.ApplyFailed, func(r *rig) { r.spec.Live.Files[0].Path = `C:\` + strings.Repeat("x", 257) }},
 		"port 9898": {hostspec.VXLANPortUnsupported, func(r *rig) {
 			r.spec.Core.Needs.VXLANPort = 9898
 			knobs(simhost.Knobs{Build: 17763})(r)

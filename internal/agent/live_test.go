@@ -74,6 +74,16 @@ func TestRotatedKeySurvivesABootScriptThatRestoresTheOldOne(t *testing.T) {
 	requireConverged(t, r.apply())
 }
 
+func TestSettingsThatTheHostAlreadyMeetsAreStillRecorded(t *testing.T) {
+	r := joined(t)
+	byHand := keyLine(newSigner())
+	r.write(simhost.AuthorizedKeysPath, keyLine(r.signer)+"\n"+byHand+"\n")
+	r.spec.Live.Keys = hostspec.Keys{Authorize: byHand}
+	assert.Equal(t, []string{"record the new settings"}, r.plan().Live)
+	requireConverged(t, r.apply())
+	requireConverged(t, r.plan())
+}
+
 func TestKeyFileIsProtectedAgain(t *testing.T) {
 	r := joined(t)
 	r.write(`C:\open`, keyLine(r.signer))

@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"reflect"
 	"slices"
@@ -36,6 +38,10 @@ func (c *command) report(ctx context.Context) (status hostspec.Status, err error
 	rehearsal.dry = true
 	err = rehearsal.run(ctx)
 	status.Live = append(status.Live, rehearsal.changes...)
+	if len(status.Live) == 0 && !sameWhenStored(c.live(), c.state.Live) {
+		// The host meets them already, but the service would go on holding it to the old ones.
+		status.Live = append(status.Live, "record the new settings")
+	}
 	status.NeedsCertificate = rehearsal.needsCertificate
 	if len(status.Live) == 0 {
 		status.WaitingAt = rehearsal.waitingAt
@@ -69,6 +75,13 @@ func (c *command) reportCore(ctx context.Context, core *hostspec.Core, status *h
 		status.Live = append(status.Live, "apply the node's new configuration")
 	}
 	return nil
+}
+
+// sameWhenStored takes an empty list and none for the same, as the state file does.
+func sameWhenStored(a, b hostspec.Live) bool {
+	first, _ := json.Marshal(a) // Text, bytes and flags always encode.
+	second, _ := json.Marshal(b)
+	return bytes.Equal(first, second)
 }
 
 func (h *host) isNew(core *hostspec.Core) bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -39,7 +40,7 @@ func (c *command) preflight(ctx context.Context) error {
 	if core == nil || !c.isNew(core) {
 		return nil
 	}
-	err := errors.Join(c.checkVXLAN(core), c.checkForeignServices(core), c.checkAddress(core), c.checkSpace(core, first))
+	err := errors.Join(c.checkVXLAN(core), c.checkForeignServices(core), c.checkPlanted(core), c.checkAddress(core), c.checkSpace(core, first))
 	if err != nil || !first {
 		return err
 	}
@@ -99,6 +100,22 @@ func (h *host) checkForeignServices(core *hostspec.Core) error {
 			kind = hostspec.ForeignContainerd
 		}
 		return problem(kind, "the host has a %s service that Winch did not install: uninstall it", service.Name)
+	}
+	return nil
+}
+
+// checkPlanted looks, on a host that is no node yet, for what Windows would load into a service from beside its
+// program. Any user may create those directories first, and the services run as SYSTEM.
+func (h *host) checkPlanted(core *hostspec.Core) error {
+	if len(h.nodeServices) > 0 {
+		return nil
+	}
+	for _, dir := range programDirectories(core) {
+		for _, name := range h.list(dir) {
+			if slices.Contains([]string{".dll", ".local", ".manifest"}, strings.ToLower(path.Ext(name))) {
+				return problem(hostspec.ApplyFailed, "Windows could load %s into the node's services, and any user may have put it there: move it away", join(dir, name))
+			}
+		}
 	}
 	return nil
 }

@@ -53,7 +53,7 @@ func TestUpstreamsNodeIsAdoptedInPlaceOnceDrained(t *testing.T) {
 	status := r.apply()
 	require.Nil(t, status.Problem)
 	assert.True(t, status.Installed)
-	assert.Len(t, status.Disruptive, 1)
+	assert.Equal(t, []string{"take the host over from the Windows Machine Config Operator", "restart kubelet"}, status.Disruptive)
 	assert.Empty(t, slices.Concat(status.MissingBlobs, status.Live, stopped()))
 	assert.Equal(t, "upstream's mirror", r.read(mirrorFile))
 	assert.Len(t, r.Show().AuthorizedKeys, 2)
