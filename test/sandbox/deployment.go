@@ -69,6 +69,9 @@ func (o *Operator) writeKubeconfig(ctx context.Context, account string) (err err
 	if config.BearerToken, err = controllers.Token(ctx, o.sandbox.Client, Namespace, account, nil); err != nil {
 		return err
 	}
+	if route := o.sandbox.options.Route; route != nil {
+		route(o, config)
+	}
 	kubeconfig, err := controlplane.Kubeconfig(config)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
+	"k8s.io/client-go/rest"
 
 	"github.com/winch-operator/winch/test/sandbox/openshift"
 	"github.com/winch-operator/winch/test/simhost"
@@ -45,6 +46,8 @@ type Options struct {
 	UpstreamMachines int
 	// Host may change each host before it is first turned on. Several calls may run at once.
 	Host func(*simhost.Config)
+	// Route may change how a replica reaches the API server, each time before it starts.
+	Route func(*Operator, *rest.Config)
 }
 
 var regionPattern = regexp.MustCompile(`^([a-z][a-z0-9-]*)?$`)

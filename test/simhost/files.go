@@ -57,6 +57,9 @@ func (p *Process) create(path string, written EventKind, truncate bool) (open *h
 			h.disk.truncate(file)
 		}
 		open = p.hold(file, written)
+		if written == FileUploaded {
+			h.record(Event{Kind: UploadStarted, Subject: file.path()})
+		}
 		return nil
 	})
 	return open, err

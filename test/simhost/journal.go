@@ -41,6 +41,8 @@ const (
 	ServiceDeleted EventKind = "ServiceDeleted"
 	ProcessEnded   EventKind = "ProcessEnded"
 
+	// UploadStarted is a file opened for writing over SFTP.
+	UploadStarted EventKind = "UploadStarted"
 	// FileUploaded is a file written over SFTP, and FileWritten one written by a process.
 	FileUploaded EventKind = "FileUploaded"
 	FileWritten  EventKind = "FileWritten"

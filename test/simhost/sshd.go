@@ -45,7 +45,9 @@ func (h *Host) serve(during *boot, l *link) {
 		return
 	}
 	h.mu.Lock()
-	h.record(Event{Kind: LoggedIn, Subject: conn.User(), Detail: conn.Permissions.Extensions[fingerprintExtension]})
+	if h.boot == during {
+		h.record(Event{Kind: LoggedIn, Subject: conn.User(), Detail: conn.Permissions.Extensions[fingerprintExtension]})
+	}
 	h.unlock()
 	go ssh.DiscardRequests(requests)
 	sessions := make(chan struct{}, maxSessions)
