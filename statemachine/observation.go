@@ -57,6 +57,8 @@ type Link struct {
 
 // Report is what the agent last said.
 type Report struct {
+	// Aged says that it is time to ask again.
+	Aged bool
 	// NewBoot says that the boot which a restart was meant to end is over.
 	NewBoot bool
 	// Stalled says that a service will not start. Only a disruptive change may still help.
@@ -92,6 +94,8 @@ func (n Node) serving() bool { return n.Ready && !n.Fenced }
 func (o Observation) MayDisrupt() bool {
 	return !o.Joined || o.Slot && (!o.Node.Exists || o.Node.Cordoned && o.Node.Drained)
 }
+
+func (o Observation) mustVacate() bool { return o.WantsDisruption() && !o.MayDisrupt() }
 
 // WantsDisruption reports whether something is pending that a serving node must be drained for.
 func (o Observation) WantsDisruption() bool {

@@ -30,6 +30,8 @@ const (
 	TakeSlot Action = "take slot"
 	Cordon   Action = "cordon"
 	Drain    Action = "drain"
+	// Unfence lets pods back onto a re-registered Node whose host still waits for a slot.
+	Unfence Action = "unfence"
 	// Release deletes the Node and the record of a listed host.
 	Release Action = "release"
 )

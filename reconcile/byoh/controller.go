@@ -10,6 +10,7 @@ import (
 	"time"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -19,8 +20,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/winch-operator/winch/internal/controllers"
 	"github.com/winch-operator/winch/internal/names"
@@ -55,7 +54,7 @@ func bearsOnList(update event.UpdateEvent) bool {
 	switch now := update.ObjectNew.(type) {
 	case *corev1.ConfigMap:
 		before := update.ObjectOld.(*corev1.ConfigMap)
-		return now.Name == names.InstanceList || !maps.Equal(now.Data, before.Data) || record.Read(now).Node != record.Read(before).Node
+		return now.Name == names.InstanceList || !maps.Equal(now.Data, before.Data) || record.Read(now).Node != record.Read(before).Node || record.Restored(now)
 	case *machinev1beta1.Machine:
 		before := update.ObjectOld.(*machinev1beta1.Machine)
 		return !slices.Equal(now.Status.Addresses, before.Status.Addresses) || record.ManagedMachine(now) != record.ManagedMachine(before)
@@ -92,7 +91,14 @@ func (c *controller) plan(ctx context.Context, reader client.Reader) ([]*known, 
 	if err != nil {
 		return nil, err
 	}
+	var nodes corev1.NodeList
+	if err := c.client.List(ctx, &nodes, client.MatchingLabels{corev1.LabelOSStable: string(corev1.Windows)}, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
 	m := matcher{machines: map[netip.Addr]string{}}
+	for i := range nodes.Items {
+		m.nodeAddresses = append(m.nodeAddresses, record.InternalIPs(nodes.Items[i].Status.Addresses)...)
+	}
 	for _, object := range objects {
 		switch object := object.(type) {
 		case *machinev1beta1.Machine:
@@ -119,7 +125,7 @@ func (c *controller) plan(ctx context.Context, reader client.Reader) ([]*known, 
 		m.match(entries)
 	}
 	return slices.DeleteFunc(m.hosts, func(h *known) bool {
-		return h.configMap != nil && record.ReadListed(h.configMap) == h.wanted
+		return h.configMap != nil && record.ReadListed(h.configMap) == h.wanted && !record.Restored(h.configMap)
 	}), nil
 }
 
@@ -132,6 +138,11 @@ func (c *controller) write(ctx context.Context, host *known) error {
 	}
 	changed := host.configMap.DeepCopy()
 	changed.Data = host.wanted.Data()
+	if record.Restored(changed) {
+		// This hands it to the driver as a new record. A request from the time of the backup must not drain the node.
+		delete(changed.Annotations, names.Memory)
+		delete(changed.Annotations, names.RebootRequired)
+	}
 	if err := c.client.Patch(ctx, changed, client.MergeFromWithOptions(host.configMap, client.MergeFromWithOptimisticLock{})); err != nil {
 		return err
 	}

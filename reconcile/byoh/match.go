@@ -38,6 +38,8 @@ type matcher struct {
 	hosts []*known
 	// machines names the Windows Machine at each address.
 	machines map[netip.Addr]string
+	// nodeAddresses are those of the Windows Nodes.
+	nodeAddresses []netip.Addr
 }
 
 func (m *matcher) keepAll(why trouble) {
@@ -139,16 +141,22 @@ func (m *matcher) assign(host *known, e entry) {
 		host.keep(e.trouble)
 		return
 	}
-	address := e.addresses[0]
-	if current, err := netip.ParseAddr(host.wanted.Address); err == nil && slices.Contains(e.addresses, current) {
-		address = current
-	}
+	address := m.choose(e.addresses, host.wanted.Address)
 	if owner := m.otherOwner(host, address); owner != "" {
 		host.keep(trouble{statemachine.AlreadyManaged, fmt.Sprintf("%s is already the address of %s. Take entry %q out of the list.", address, owner, e.Key)})
 		return
 	}
 	host.wanted.Address, host.wanted.Username, host.wanted.Port = address.String(), e.Username, e.Port
 	host.keep(trouble{})
+}
+
+// choose picks, among a name's addresses, the one in use by the record or else by a Node.
+func (m *matcher) choose(addresses []netip.Addr, current string) netip.Addr {
+	i := slices.IndexFunc(addresses, func(a netip.Addr) bool { return a.String() == current })
+	if i < 0 {
+		i = slices.IndexFunc(addresses, func(a netip.Addr) bool { return slices.Contains(m.nodeAddresses, a) })
+	}
+	return addresses[max(i, 0)]
 }
 
 func (m *matcher) otherOwner(host *known, address netip.Addr) string {

@@ -50,6 +50,8 @@ func TestEntriesAreMatchedToRecords(t *testing.T) {
 			[]string{"10.0.0.7 App.Test. 10.0.0.7 Listed"}},
 		"any of a name's addresses keeps it": {[]*known{joined("10.0.0.7", "10.0.0.7")}, []entry{at("app.test", "10.0.0.1", "10.0.0.7")},
 			[]string{"10.0.0.7 app.test 10.0.0.7 Listed"}},
+		"a new record takes the address that a Node has": {nil, []entry{at("app.test", "10.0.0.1", "10.0.0.7")},
+			[]string{"app.test app.test 10.0.0.7 Listed"}},
 		"respelling in two steps keeps it": {[]*known{joined("10.0.0.7", "10.0.0.7"), empty("app.test")}, []entry{at("app.test", "10.0.0.7")},
 			[]string{"10.0.0.7 app.test 10.0.0.7 Listed", "app.test app.test Unlisted"}},
 		"a failed lookup is no removal": {[]*known{joined("app.test", "10.0.0.7")}, []entry{unresolved("app.test")},
@@ -69,6 +71,7 @@ func TestEntriesAreMatchedToRecords(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := matcher{hosts: test.hosts, machines: map[netip.Addr]string{netip.MustParseAddr("10.0.0.99"): "win-abcde"}}
+			m.nodeAddresses = []netip.Addr{netip.MustParseAddr("10.0.0.7")}
 			m.match(test.entries)
 			var got []string
 			for _, host := range m.hosts {

@@ -27,20 +27,21 @@ import (
 
 // Agents is what the hosts' agents have reported.
 type Agents interface {
-	Bootstrapping(record.Key) bool
+	Bootstrapping(record.Key) (notBefore time.Time, inNeed bool)
 	OnBootstrap(func())
 }
 
 type controller struct {
 	namespace string
 	client    client.Client
-	fleet     *fleet.Fleet
-	agents    Agents
+	// owner gives the host that has claimed a node name.
+	owner  func(node string) (record.Key, bool)
+	agents Agents
 }
 
 // Setup adds the controller to a manager.
 func Setup(mgr ctrl.Manager, namespace string, hosts *fleet.Fleet, agents Agents) error {
-	c := &controller{namespace: namespace, client: mgr.GetClient(), fleet: hosts, agents: agents}
+	c := &controller{namespace: namespace, client: mgr.GetClient(), owner: hosts.Owner, agents: agents}
 	return controllers.Singleton(mgr, "csr", &certificatesv1.CertificateSigningRequest{}, &corev1.ConfigMap{}).
 		WithEventFilter(predicate.Funcs{DeleteFunc: func(event.DeleteEvent) bool { return false }}).
 		WithEventFilter(predicate.NewPredicateFuncs(func(object client.Object) bool {
@@ -85,11 +86,12 @@ const recheck = 5 * time.Second
 
 // host gives the host that has claimed a node name, or nil if there is none that Winch may speak for.
 func (c *controller) host(ctx context.Context, nodeName string, nodes []corev1.Node) (*host, error) {
-	key, ok := c.fleet.Owner(nodeName)
+	key, ok := c.owner(nodeName)
 	if !ok {
 		return nil, nil
 	}
-	h := &host{key: key, bootstrapping: c.agents.Bootstrapping(key), nodes: nodes}
+	h := &host{key: key, nodes: nodes}
+	h.notBefore, h.bootstrapping = c.agents.Bootstrapping(key)
 	var object client.Object = &corev1.ConfigMap{}
 	name := client.ObjectKey{Namespace: c.namespace, Name: key.Name}
 	if !key.Listed {

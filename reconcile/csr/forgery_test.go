@@ -104,18 +104,19 @@ func TestHostsOwnRequestIsApproved(t *testing.T) {
 func TestForgeryIsLeftAlone(t *testing.T) {
 	basicConstraints := pkix.Extension{Id: asn1.ObjectIdentifier{2, 5, 29, 19}, Value: []byte{0x30, 3, 1, 1, 0xff}}
 	for name, v := range map[string]variation{
-		"a second organisation":  {bootstrap, func(f *filing) { f.inner.Subject.Organization = []string{"system:nodes", "system:masters"} }},
-		"another organisation":   {bootstrap, func(f *filing) { f.inner.Subject.Organization = []string{"system:masters"} }},
-		"an organisational unit": {bootstrap, func(f *filing) { f.inner.Subject.OrganizationalUnit = []string{"system:masters"} }},
-		"no node's name":         {bootstrap, func(f *filing) { f.inner.Subject.CommonName = "win1" }},
-		"the general signer":     {bootstrap, func(f *filing) { f.Spec.SignerName = "kubernetes.io/kube-apiserver-client" }},
-		"another requester":      {bootstrap, func(f *filing) { f.Spec.Username = "system:node:linux1" }},
-		"an extra usage":         {bootstrap, func(f *filing) { f.Spec.Usages = append(f.Spec.Usages, "server auth") }},
-		"a client with a SAN":    {bootstrap, func(f *filing) { f.inner.DNSNames = []string{"win1"} }},
-		"a CA":                   {bootstrap, func(f *filing) { f.inner.ExtraExtensions = []pkix.Extension{basicConstraints} }},
-		"a kubelet in no need":   {bootstrap, func(f *filing) { f.host.bootstrapping = false }},
-		"one that lay in wait":   {bootstrap, func(f *filing) { f.CreationTimestamp.Time = time.Now().Add(-time.Hour) }},
-		"a Linux node's name":    {bootstrap, func(f *filing) { f.host.nodes = append(f.host.nodes, node("win1", "linux", "10.0.0.3")) }},
+		"a second organisation":               {bootstrap, func(f *filing) { f.inner.Subject.Organization = []string{"system:nodes", "system:masters"} }},
+		"another organisation":                {bootstrap, func(f *filing) { f.inner.Subject.Organization = []string{"system:masters"} }},
+		"an organisational unit":              {bootstrap, func(f *filing) { f.inner.Subject.OrganizationalUnit = []string{"system:masters"} }},
+		"no node's name":                      {bootstrap, func(f *filing) { f.inner.Subject.CommonName = "win1" }},
+		"the general signer":                  {bootstrap, func(f *filing) { f.Spec.SignerName = "kubernetes.io/kube-apiserver-client" }},
+		"another requester":                   {bootstrap, func(f *filing) { f.Spec.Username = "system:node:linux1" }},
+		"an extra usage":                      {bootstrap, func(f *filing) { f.Spec.Usages = append(f.Spec.Usages, "server auth") }},
+		"a client with a SAN":                 {bootstrap, func(f *filing) { f.inner.DNSNames = []string{"win1"} }},
+		"a CA":                                {bootstrap, func(f *filing) { f.inner.ExtraExtensions = []pkix.Extension{basicConstraints} }},
+		"a kubelet in no need":                {bootstrap, func(f *filing) { f.host.bootstrapping = false }},
+		"one that lay in wait":                {bootstrap, func(f *filing) { f.CreationTimestamp.Time = time.Now().Add(-time.Hour) }},
+		"one from before the kubelet started": {bootstrap, func(f *filing) { f.host.notBefore = time.Now().Add(2 * time.Second) }},
+		"a Linux node's name":                 {bootstrap, func(f *filing) { f.host.nodes = append(f.host.nodes, node("win1", "linux", "10.0.0.3")) }},
 		"one that was denied": {bootstrap, func(f *filing) {
 			f.Status.Conditions = []certificatesv1.CertificateSigningRequestCondition{{Type: certificatesv1.CertificateDenied}}
 		}},

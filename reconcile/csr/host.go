@@ -12,8 +12,12 @@ import (
 	"github.com/winch-operator/winch/internal/record"
 )
 
-// approverWindow is how long after a Machine's creation the cluster's own approver admits its kubelet.
-const approverWindow = 2 * time.Hour
+const (
+	// approverWindow is how long after a Machine's creation the cluster's own approver admits its kubelet.
+	approverWindow = 2 * time.Hour
+	// requestLife is how long a kubelet waits on one request before it files another.
+	requestLife = 15 * time.Minute
+)
 
 // host is the evidence about the host that has claimed a request's node name.
 type host struct {
@@ -22,9 +26,11 @@ type host struct {
 	// created is when its record's object was made.
 	created time.Time
 	// machine is nil for a listed host, which has an entry instead.
-	machine       *machinev1beta1.Machine
-	entry         string
+	machine *machinev1beta1.Machine
+	entry   string
+	// bootstrapping says that its kubelet, which started no earlier than notBefore, has no certificate.
 	bootstrapping bool
+	notBefore     time.Time
 	// nodes are all of the cluster's.
 	nodes []corev1.Node
 }
@@ -44,7 +50,7 @@ func (h *host) expects(r request) bool {
 		return exists && h.machine == nil && h.ownsNames(r)
 	}
 	// Every node can file a bootstrap request, so one that was lying in wait for this host is not its own.
-	if !h.bootstrapping || r.created.Before(h.created) {
+	if !h.bootstrapping || r.created.Before(h.notBefore.Truncate(time.Second)) || time.Since(r.created) > requestLife {
 		return false
 	}
 	if h.machine == nil {

@@ -17,12 +17,13 @@ import (
 // act takes a step's action, and reports whether the pass is done.
 func (h *host) act(ctx context.Context, action statemachine.Action) (done bool, err error) {
 	s := h.session
+	if h.hostKeyAccepted() {
+		// Provisioning and Deleting take a new key without a move.
+		h.acceptHostKey()
+		return false, nil
+	}
 	switch action {
 	case statemachine.Wait:
-		if h.hostKeyAccepted() {
-			h.acceptHostKey()
-			return false, nil
-		}
 	case statemachine.Rest:
 		s.rest()
 		if h.due(s.checkAt) {
@@ -34,16 +35,14 @@ func (h *host) act(ctx context.Context, action statemachine.Action) (done bool, 
 		return false, err
 	case statemachine.Cordon:
 		return false, h.cordon(ctx)
+	case statemachine.Unfence:
+		return false, h.unfence(ctx)
 	case statemachine.Release:
 		return true, h.release(ctx)
 	case statemachine.Drain:
 		node, down := h.node.Name, !record.NodeReady(h.node)
 		s.start(ctx, action, func(ctx context.Context) outcome { return outcome{err: drain.Node(ctx, h.live, node, down)} })
 	case statemachine.Connect, statemachine.ProveKey:
-		if h.hostKeyAccepted() {
-			h.acceptHostKey()
-			return false, nil
-		}
 		s.start(ctx, action, h.dialler(action).connect)
 	default:
 		s.start(ctx, action, h.errand(action).run)
@@ -63,17 +62,17 @@ func (h *host) errand(action statemachine.Action) errand {
 		e.request.Verb = hostspec.Plan
 	case statemachine.Rejoin:
 		e.request.Rejoin = true
-		s.rejoined, s.rejoinAt = true, time.Time{}
+		s.node.rejoined, s.node.rejoinAt = true, time.Time{}
 	case statemachine.Reboot:
 		// The state was entered with the node drained.
 		e.request.Verb, e.request.BootID, e.request.Drained = hostspec.Reboot, h.record.BootID, true
 	case statemachine.Clean:
 		e.request.Verb = hostspec.Remove
 	default:
-		e.missing = s.status.MissingBlobs
+		e.missing = s.answer.MissingBlobs
 	}
-	if e.request.Verb == hostspec.Reboot || e.request.Verb == hostspec.Apply && e.request.Drained && s.status.RestartsKubelet() {
-		s.staleHeartbeat, s.kubeletRestarted = heartbeat(h.node), h.now
+	if e.request.Verb == hostspec.Reboot || e.request.Verb == hostspec.Apply && e.request.Drained && s.answer.RestartsKubelet() {
+		s.node.staleHeartbeat = heartbeat(h.node)
 	}
 	return e
 }

@@ -22,7 +22,7 @@ var joinDuration = promauto.With(metrics.Registry).NewHistogram(prometheus.Histo
 
 // announce tells of what was just stored: a transition, or a reason that has lasted too long.
 func (h *host) announce(ctx context.Context, before record.Record, event statemachine.Event) {
-	now, s := h.record, h.session
+	now, shown := h.record, &h.session.shown
 	logger := log.FromContext(ctx).WithValues("reason", now.Reason, "detail", now.Message)
 	switch {
 	case now.State != before.State:
@@ -34,9 +34,9 @@ func (h *host) announce(ctx context.Context, before record.Record, event statema
 	if event == statemachine.Converged && before.Applied.Spec == "" {
 		joinDuration.Observe(time.Since(now.History[0].Since).Seconds())
 	}
-	patience := s.reason.Patience()
-	if !s.warned && now.Reason == s.reason && patience != statemachine.Endless && h.due(s.reasonSince.Add(patience)) {
-		s.warned = true
+	patience := shown.reason.Patience()
+	if !shown.warned && now.Reason == shown.reason && patience != statemachine.Endless && h.due(shown.since.Add(patience)) {
+		shown.warned = true
 		h.events.Eventf(h.object, nil, corev1.EventTypeWarning, string(now.Reason), "Wait", "%s", now.Message)
 	}
 }

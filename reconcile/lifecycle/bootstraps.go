@@ -2,34 +2,43 @@ package lifecycle
 
 import (
 	"sync"
-	"sync/atomic"
+	"time"
 
 	"github.com/winch-operator/winch/internal/record"
 )
 
 // bootstraps tells the approver of certificate requests which hosts are in need of their first certificate.
 type bootstraps struct {
-	hosts    sync.Map
-	listener atomic.Pointer[func()]
+	mu       sync.Mutex
+	inNeed   map[record.Key]time.Time
+	listener func()
 }
 
 // Bootstrapping reports whether a host's agent, over a connection that is still open, last reported a kubelet with
-// no valid certificate.
-func (b *bootstraps) Bootstrapping(key record.Key) bool {
-	_, ok := b.hosts.Load(key)
-	return ok
+// no valid certificate. That kubelet started no earlier than notBefore.
+func (b *bootstraps) Bootstrapping(key record.Key) (notBefore time.Time, inNeed bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	notBefore, inNeed = b.inNeed[key]
+	return notBefore, inNeed
 }
 
 // OnBootstrap sets the function to call whenever a host comes to be in that need. It must not block.
-func (b *bootstraps) OnBootstrap(listener func()) { b.listener.Store(&listener) }
+func (b *bootstraps) OnBootstrap(listener func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.listener = listener
+}
 
-func (b *bootstraps) setBootstrapping(key record.Key, inNeed bool) {
-	if !inNeed {
-		b.hosts.Delete(key)
+func (b *bootstraps) setBootstrapping(key record.Key, s *session) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !s.needsCertificate() {
+		delete(b.inNeed, key)
 		return
 	}
-	_, already := b.hosts.Swap(key, struct{}{})
-	if listener := b.listener.Load(); listener != nil && !already {
-		(*listener)()
+	if _, already := b.inNeed[key]; !already && b.listener != nil {
+		b.listener()
 	}
+	b.inNeed[key] = s.noKubeletAt
 }

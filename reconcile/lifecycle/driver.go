@@ -1,9 +1,9 @@
 // Package lifecycle drives each host, Machine or listed, through the state machine. It is the only controller that
 // talks to hosts.
 //
-// One pass reads the host (host.go), observes it (observe.go), asks statemachine.Next for a step, stores the step
-// (store.go) and takes its action (act.go). Work on the host itself runs in the background (session.go,
-// dial.go, errand.go), and its end asks for the next pass.
+// One pass (host.advance) learns what has happened (learn.go), observes the host (observe.go), asks
+// statemachine.Next for a step, stores the step (store.go) and takes its action (act.go). Work on the host itself
+// runs in the background (dial.go, errand.go), and its end (outcome.go) asks for the next pass.
 package lifecycle
 
 import (
@@ -71,6 +71,7 @@ func Setup(mgr ctrl.Manager, hosts *fleet.Fleet, options Options) (*Driver, erro
 	d := &Driver{
 		options: options, fleet: hosts, client: mgr.GetClient(), live: live,
 		events: mgr.GetEventRecorder(names.Operator), sessions: map[record.Key]*session{},
+		bootstraps: bootstraps{inNeed: map[record.Key]time.Time{}},
 	}
 	logger := mgr.GetLogger().WithName("lifecycle")
 	return d, builder.TypedControllerManagedBy[record.Key](mgr).Named("lifecycle").
@@ -129,6 +130,10 @@ func (d *Driver) pass(ctx context.Context, key record.Key) (time.Duration, error
 		}
 		return 0, d.fleet.Remove(ctx, key)
 	}
+	if key.Listed && record.Restored(h.object) {
+		// It is from a backup, and means nothing until it has been compared with today's list.
+		return 0, nil
+	}
 	if h.session.aheadOf(h.object, h.node) {
 		// The watch will bring our own write, and with it the next pass.
 		return 0, nil
@@ -158,12 +163,12 @@ func (d *Driver) sessionOf(key record.Key, object client.Object) *session {
 func (d *Driver) endSession(key record.Key) (expected bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.setBootstrapping(key, false)
 	s, ok := d.sessions[key]
 	if !ok {
 		return false
 	}
 	s.rest()
+	d.setBootstrapping(key, s)
 	if s.lostAt.IsZero() {
 		s.lostAt = time.Now()
 	}

@@ -59,7 +59,10 @@ func (e errand) run(ctx context.Context) outcome {
 	default:
 		status, err = e.ask(ctx)
 	}
-	return outcome{status: status, err: err}
+	if err != nil {
+		return outcome{err: err}
+	}
+	return outcome{status: status}
 }
 
 func (e errand) ask(ctx context.Context) (*hostspec.Status, error) {

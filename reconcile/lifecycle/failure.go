@@ -35,14 +35,28 @@ type failure struct {
 	offered ssh.PublicKey
 }
 
-// fail notes a failure and when to try again.
-func (s *session) fail(action statemachine.Action, why fleet.Refusal) {
+// fail notes a failure and when to try again, and tells the fleet in case the host was trying a new agent.
+func (h *host) fail(ctx context.Context, action statemachine.Action, why fleet.Refusal) error {
+	s := h.session
 	slowest := slowestRetry
 	if why.Reason == statemachine.Unreachable || why.Reason == statemachine.LoginRefused || why.Reason == statemachine.DrainBlocked {
 		slowest = slowestRedial
 	}
 	wait := min(firstRetry<<min(s.failure.count, 10), slowest)
-	s.failure = failure{Refusal: why, action: action, count: s.failure.count + 1, retryAt: time.Now().Add(wait)}
+	s.failure = failure{Refusal: why, action: action, count: s.failure.count + 1, retryAt: h.now.Add(wait)}
+	switch {
+	case why.Reason == statemachine.Reason(hostspec.AgentFailed) && h.joined():
+		return h.fleet.AgentFailed(ctx, h.key)
+	case why.Reason != "":
+		h.fleet.PassCanary(h.key)
+	}
+	return nil
+}
+
+func (s *session) succeeded(action statemachine.Action) {
+	if action == s.failure.action {
+		s.failure = failure{}
+	}
 }
 
 // explain turns an operation's error into a reason and a message that says what to do. It gives neither for

@@ -26,6 +26,8 @@ type host struct {
 	record, stored record.Record
 	// node is nil when the host has none.
 	node *corev1.Node
+	// hold forbids all work on the host.
+	hold fleet.Refusal
 	// spent lists the administrator's annotations that the next store removes.
 	spent []string
 	// refusals explain the waits that this pass has met.
@@ -64,7 +66,7 @@ func (d *Driver) read(ctx context.Context, key record.Key, target *fleet.Target)
 	if h.address.IsValid() {
 		h.record.Address = h.address.Addr().String()
 	}
-	if h.record.HostKey == "" && h.fate == statemachine.Stays {
+	if h.record.HostKey == "" && h.fate == statemachine.Stays && !(key.Listed && record.Restored(h.object)) {
 		if err := h.recoverFromNode(ctx); err != nil {
 			return nil, err
 		}
@@ -79,6 +81,7 @@ func (h *host) advance(ctx context.Context) error {
 	if err := h.learn(ctx); err != nil {
 		return err
 	}
+	h.hold = h.findHold()
 	for {
 		step := statemachine.Next(h.record.State, h.observe())
 		if err := h.store(ctx, step); err != nil {
@@ -88,7 +91,7 @@ func (h *host) advance(ctx context.Context) error {
 			continue
 		}
 		if done, err := h.act(ctx, step.Action); done || err != nil {
-			h.setBootstrapping(h.key, h.session.needsCertificate() && h.session.status.Identity.NodeName == h.record.Node)
+			h.setBootstrapping(h.key, h.session)
 			return err
 		}
 	}

@@ -1,16 +1,49 @@
 package lifecycle
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/statemachine"
 )
 
-// longestMessage leaves room for the reason within the 1 kB of an Event's note.
-const longestMessage = 960
+const (
+	// settleTime is how long a fleeting reason must last to be worth a write.
+	settleTime = time.Second
+	// longestMessage leaves room for the reason within the 1 kB of an Event's note.
+	longestMessage = 960
+)
+
+// shownReason is the latest reason, which the record lacks for as long as it is fleeting.
+type shownReason struct {
+	reason statemachine.Reason
+	since  time.Time
+	// warned says that its Warning has gone out.
+	warned bool
+}
+
+// show puts a step's reason on the record.
+func (h *host) show(step statemachine.Step) {
+	shown, stored := &h.session.shown, h.stored.Reason
+	reason := cmp.Or(step.Reason, shown.reason, stored)
+	if reason != shown.reason {
+		// A restarted operator does not warn again of what is already stored.
+		*shown = shownReason{reason: reason, since: h.now, warned: reason == stored && reason.Patience() == 0}
+	}
+	fleeting := reason.Fleeting() && step.Event == "" && stored != "" && !stored.Trouble()
+	// Nor is it news that it makes sure of a drain.
+	fleeting = fleeting || reason == statemachine.Draining && stored == statemachine.InMaintenance
+	if fleeting && !h.due(shown.since.Add(settleTime)) {
+		return
+	}
+	if message := h.message(reason); message != "" {
+		h.record.Reason, h.record.Message = reason, message
+	}
+}
 
 // message says in a sentence or two what a reason means for this host. It is empty if this pass cannot tell.
 func (h *host) message(reason statemachine.Reason) string {
@@ -53,8 +86,8 @@ func (h *host) describe(reason statemachine.Reason) string {
 	case statemachine.Cleaning:
 		return "The host is no longer listed. Winch drains it, removes what it added, and deletes its Node."
 	case statemachine.MachineDeleting:
-		if h.hold.Reason == statemachine.InvalidZone {
-			return h.hold.Message
+		if h.fault.Reason == statemachine.InvalidZone {
+			return h.fault.Message
 		}
 		return "Machine API is deleting this Machine."
 	default:

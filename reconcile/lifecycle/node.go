@@ -65,10 +65,7 @@ func (h *host) syncNode(ctx context.Context, event statemachine.Event) error {
 
 // open lets pods onto a finished node.
 func (h *host) open(ctx context.Context, node *corev1.Node) error {
-	if _, ok := node.Labels[names.WorkerLabel]; !ok {
-		metav1.SetMetaDataLabel(&node.ObjectMeta, names.WorkerLabel, "")
-	}
-	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, record.IsStartupTaint)
+	admit(node)
 	if !h.stored.Cordoned {
 		return nil
 	}
@@ -82,6 +79,20 @@ func (h *host) open(ctx context.Context, node *corev1.Node) error {
 		delete(node.Annotations, ownCordon)
 	}
 	return nil
+}
+
+func admit(node *corev1.Node) {
+	if _, ok := node.Labels[names.WorkerLabel]; !ok {
+		metav1.SetMetaDataLabel(&node.ObjectMeta, names.WorkerLabel, "")
+	}
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, record.IsStartupTaint)
+}
+
+func (h *host) unfence(ctx context.Context) error {
+	node := h.node.DeepCopy()
+	admit(node)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, names.Version, h.record.Applied.Version)
+	return h.writeNode(ctx, node)
 }
 
 // fence keeps pods off the old Node of a rebuilt host: a kubelet taints only a Node that it creates.

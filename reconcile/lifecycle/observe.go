@@ -2,12 +2,8 @@ package lifecycle
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
@@ -16,19 +12,18 @@ import (
 	"github.com/winch-operator/winch/statemachine"
 )
 
+// How long an answer is trusted while a host waits for its Node, and while it serves and waits for a slot.
 const (
-	// registrationTime is how long a certified kubelet is given to register before it is restarted.
-	registrationTime = 20 * time.Second
-	// nodeGraceTime is ample for the cluster to notice a dead kubelet.
-	nodeGraceTime = time.Minute
+	answerLife        = 10 * time.Second
+	servingAnswerLife = 5 * time.Minute
 )
 
 // observe boils the host down to what the state machine decides on.
 func (h *host) observe() statemachine.Observation {
 	s := h.session
-	hold, note := h.holdRefusal(), cmp.Or(h.note, h.target.Note)
+	note := cmp.Or(h.note, h.target.Note)
 	o := statemachine.Observation{
-		Fate: h.fate, Hold: hold.Reason, Note: note.Reason,
+		Fate: h.fate, Hold: h.hold.Reason, Note: note.Reason,
 		Claimed:         h.record.Node != "",
 		Joined:          h.joined(),
 		Outdated:        h.record.Applied != h.want(),
@@ -49,35 +44,8 @@ func (h *host) observe() statemachine.Observation {
 		slot = h.fleet.SlotRefusal(h.key)
 		o.SlotWait = slot.Reason
 	}
-	h.refusals = []fleet.Refusal{hold, s.failure.Refusal, note, slot}
+	h.refusals = []fleet.Refusal{h.hold, s.failure.Refusal, note, slot}
 	return o
-}
-
-// holdRefusal says why no work may be done on the host, if none may.
-func (h *host) holdRefusal() fleet.Refusal {
-	var paused, noPayload fleet.Refusal
-	if annotated(h.object, names.Paused) {
-		paused = fleet.Refusal{Reason: statemachine.Paused, Message: fmt.Sprintf("The host is paused. To go on, run `%s`.", h.annotate(names.Paused+"-"))}
-	}
-	if h.record.Applied.Spec == "" && h.fate == statemachine.Stays {
-		noPayload = h.target.Note
-	}
-	if h.target.Hold.Reason == statemachine.UpstreamInstalled {
-		return h.target.Hold
-	}
-	hold := cmp.Or(paused, h.hold, h.target.Hold, noPayload, h.addressRefusal())
-	if hold != (fleet.Refusal{}) || annotated(h.object, names.Maintenance) {
-		// Nobody may wait for a host that is not going to be spoken to.
-		h.fleet.PassCanary(h.key)
-		return hold
-	}
-	// A node that is down has nothing to lose by a new agent, and may need one to be repaired.
-	agent := h.record.Applied.Agent
-	if agent != "" && agent != h.target.Applied.Agent && h.fate == statemachine.Stays && record.NodeReady(h.node) &&
-		!h.record.Slot && h.due(h.session.failure.retryAt) {
-		return h.fleet.AgentRefusal(h.key)
-	}
-	return fleet.Refusal{}
 }
 
 func (h *host) hostKeyAccepted() bool {
@@ -86,68 +54,29 @@ func (h *host) hostKeyAccepted() bool {
 }
 
 func (h *host) report() *statemachine.Report {
-	status := h.session.status
-	if status == nil {
+	answer := h.session.answer
+	if answer == nil {
 		return nil
 	}
+	life := answerLife
+	if record.NodeReady(h.node) {
+		life = servingAnswerLife
+	}
 	report := &statemachine.Report{
-		NewBoot:      status.Identity.BootID != h.record.BootID,
-		Stalled:      status.Problem != nil && status.Problem.Kind == hostspec.ServiceFailed,
-		BlobsMissing: len(status.MissingBlobs) > 0,
-		Live:         len(status.Live) > 0,
-		Disruptive:   len(status.Disruptive) > 0,
-		RebootNeeded: status.RebootNeeded,
-		Cleaned:      status.Removed,
+		Aged:         answer.Problem == nil && h.due(answer.at.Add(life)),
+		NewBoot:      answer.Identity.BootID != h.record.BootID,
+		Stalled:      answer.Problem != nil && answer.Problem.Kind == hostspec.ServiceFailed,
+		BlobsMissing: len(answer.MissingBlobs) > 0,
+		Live:         len(answer.Live) > 0,
+		Disruptive:   len(answer.Disruptive) > 0,
+		RebootNeeded: answer.RebootNeeded,
+		Cleaned:      answer.Removed,
 	}
 	switch {
-	case status.NeedsCertificate, status.WaitingAt == hostspec.CertificateGate:
+	case answer.NeedsCertificate, answer.WaitingAt == hostspec.CertificateGate:
 		report.Awaits = statemachine.WaitingForCertificate
-	case status.WaitingAt == hostspec.PodNetworkGate:
+	case answer.WaitingAt == hostspec.PodNetworkGate:
 		report.Awaits = statemachine.WaitingForPodNetwork
 	}
 	return report
-}
-
-func (h *host) observeNode() statemachine.Node {
-	s := h.session
-	if h.node != nil {
-		s.rejoined, s.rejoinAt = false, time.Time{}
-		return statemachine.Node{
-			Exists: true, Ready: h.freshlyReady(),
-			Fenced:   slices.ContainsFunc(h.node.Spec.Taints, record.IsStartupTaint),
-			Cordoned: h.node.Spec.Unschedulable, Drained: s.drained,
-		}
-	}
-	// A kubelet registers once, as it starts. One that has had its turn needs another; one that has not, only time.
-	certified := s.status != nil && s.status.Installed && !s.status.NeedsCertificate && !s.status.RebootNeeded
-	switch {
-	case !certified:
-		return statemachine.Node{}
-	case !s.rejoined && h.joined():
-		return statemachine.Node{RejoinDue: true}
-	case s.rejoinAt.IsZero():
-		s.rejoinAt = time.Now().Add(registrationTime)
-	}
-	return statemachine.Node{RejoinDue: h.due(s.rejoinAt)}
-}
-
-// freshlyReady does not take the word of a kubelet that has since been restarted. A Node stays Ready for most of a
-// minute after its kubelet dies, which would pass a broken one as upgraded.
-func (h *host) freshlyReady() bool {
-	s := h.session
-	if !heartbeat(h.node).Equal(s.staleHeartbeat) || !record.NodeReady(h.node) || h.due(s.kubeletRestarted.Add(nodeGraceTime)) {
-		s.staleHeartbeat = time.Time{}
-	}
-	return record.NodeReady(h.node) && s.staleHeartbeat.IsZero()
-}
-
-func heartbeat(node *corev1.Node) time.Time {
-	if node != nil {
-		for _, condition := range node.Status.Conditions {
-			if condition.Type == corev1.NodeReady {
-				return condition.LastHeartbeatTime.Time
-			}
-		}
-	}
-	return time.Time{}
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/netip"
-	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
@@ -28,8 +27,8 @@ type order struct {
 	user    string
 	// computerName and nodeIP are the host's own part of its spec.
 	computerName, nodeIP string
-	// hold forbids work on the host. note is trouble that forbids none.
-	hold, note fleet.Refusal
+	// fault forbids work on the host. note is trouble that forbids none.
+	fault, note fleet.Refusal
 }
 
 func (h *host) machineOrder(ctx context.Context, machine *machinev1beta1.Machine) order {
@@ -49,9 +48,9 @@ func (h *host) machineOrder(ctx context.Context, machine *machinev1beta1.Machine
 	if len(addresses) > 0 && (phase == machinev1beta1.PhaseProvisioned || phase == machinev1beta1.PhaseRunning) {
 		o.address = netip.AddrPortFrom(addresses[0], h.options.SSHPort)
 	} else if message, denied := machineset.ZoneDenial(ctx, h.client, machine); denied {
-		o.hold = fleet.Refusal{Reason: statemachine.InvalidZone, Message: message}
+		o.fault = fleet.Refusal{Reason: statemachine.InvalidZone, Message: message}
 	} else if phase == machinev1beta1.PhaseFailed {
-		o.hold = fleet.Refusal{Reason: statemachine.MachineFailed, Message: fmt.Sprintf("Machine API has given up on this Machine: %s. "+
+		o.fault = fleet.Refusal{Reason: statemachine.MachineFailed, Message: fmt.Sprintf("Machine API has given up on this Machine: %s. "+
 			"Put the cause right, then delete the Machine.", ptr.Deref(machine.Status.ErrorMessage, "it gives no cause"))}
 	}
 	return o
@@ -65,37 +64,16 @@ func (h *host) listedOrder(listed record.Listed) order {
 	o.note = fleet.Refusal{Reason: statemachine.Reason(listed.TroubleReason), Message: listed.TroubleMessage}
 	if !o.address.IsValid() || h.record.Node == "" {
 		// A node is served at its last good entry. A doubtful entry makes no new one.
-		o.hold = o.note
+		o.fault = o.note
 	}
 	if listed.Standing == record.Unlisted || h.record.State == statemachine.Deleting {
 		o.fate = statemachine.Unlisted
-		// A record from a backup is no order to clean a host. It has claimed no Node, so it is only dropped.
+		// A record from a backup is no order to clean a host, so it is only dropped.
 		if annotated(h.object, names.Forget) || h.stored.State == "" {
 			o.fate = statemachine.Forgotten
 		}
 	}
 	return o
-}
-
-// addressRefusal says why the host's address cannot be dialled, if it cannot.
-func (h *host) addressRefusal() fleet.Refusal {
-	address := h.address.Addr()
-	switch {
-	case !address.IsValid():
-		return fleet.Refusal{Reason: statemachine.WaitingForAddress, Message: "Waiting for the host to exist and to have an IPv4 address."}
-	case !h.options.allow(address):
-		return fleet.Refusal{Reason: statemachine.AddressNotAllowed, Message: fmt.Sprintf("Winch does not dial %s: it dials only "+
-			"addresses in --host-cidrs, by default unicast ones that are not link-local. Correct the address or that flag.", address)}
-	default:
-		return fleet.Refusal{}
-	}
-}
-
-func (o Options) allow(address netip.Addr) bool {
-	if len(o.HostCIDRs) == 0 {
-		return address.IsGlobalUnicast() || address.IsLoopback()
-	}
-	return slices.ContainsFunc(o.HostCIDRs, func(cidr netip.Prefix) bool { return cidr.Contains(address) })
 }
 
 // spec is the target's, with the host's own part filled in.

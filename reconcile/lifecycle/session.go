@@ -26,34 +26,30 @@ type session struct {
 
 	link *link
 	op   *operation
-	// goal identifies the spec that status and failure are about.
-	goal string
-	// status is the agent's last answer, which is from statusAt.
-	status   *hostspec.Status
-	statusAt time.Time
-	failure  failure
-	drained  bool
-
+	// goal identifies the spec that answer and failure are about.
+	goal    string
+	answer  *answer
+	failure failure
+	drained bool
 	checkAt time.Time
-	// nodeExisted and nodeWasReady are as of the last pass.
-	nodeExisted, nodeWasReady bool
-	// rejoined says that the kubelet was told to register again, and has not yet.
-	rejoined bool
-	// rejoinAt is when to stop waiting for the kubelet to register by itself.
-	rejoinAt time.Time
-	// reason is the latest, which is not stored at once if it is fleeting. warned says that its Warning has gone out.
-	reason      statemachine.Reason
-	reasonSince time.Time
-	warned      bool
 
-	// staleHeartbeat is on a Ready condition that the kubelet posted before it was restarted.
-	staleHeartbeat, kubeletRestarted time.Time
+	node  nodeWatch
+	shown shownReason
+	// askedAt is when the last operation began, and noKubeletAt the last that found no kubelet running.
+	askedAt, noKubeletAt time.Time
 	// lostAt is when the record was found missing, and released says that Winch deleted it.
 	lostAt   time.Time
 	released bool
-
 	// recordVersion and nodeVersion are those of our last writes.
 	recordVersion, nodeVersion string
+}
+
+// answer is the agent's last.
+type answer struct {
+	hostspec.Status
+	at time.Time
+	// login is the hash of the key with which it was asked, which decides what it was asked to revoke.
+	login string
 }
 
 // link is an open connection.
@@ -62,6 +58,15 @@ type link struct {
 	// login is the hash of the key that opened it.
 	login string
 	route route
+}
+
+func (l *link) closed() bool {
+	select {
+	case <-l.Closed():
+		return true
+	default:
+		return false
+	}
 }
 
 // operation is work in the background.
@@ -73,7 +78,7 @@ type operation struct {
 	abandoned bool
 }
 
-// outcome is how an operation ended.
+// outcome is how an operation ended. At most one field is set, and none if the host has gone down as it was told to.
 type outcome struct {
 	link   *link
 	status *hostspec.Status
@@ -95,7 +100,7 @@ func (s *session) checked() {
 func (s *session) start(ctx context.Context, action statemachine.Action, run func(context.Context) outcome) {
 	ctx, cancel := context.WithTimeout(ctx, deadline(action))
 	op := &operation{action: action, cancel: cancel, done: make(chan outcome, 1)}
-	s.op = op
+	s.op, s.askedAt = op, time.Now()
 	go func() {
 		defer cancel()
 		result := run(ctx)
@@ -150,11 +155,11 @@ func (s *session) rest() {
 		s.abandon()
 	}
 	s.hangUp()
-	s.status, s.failure = nil, failure{}
+	s.answer, s.failure = nil, failure{}
 }
 
 func (s *session) needsCertificate() bool {
-	return s.link != nil && s.status != nil && s.status.NeedsCertificate
+	return s.link != nil && s.answer != nil && s.answer.NeedsCertificate
 }
 
 // aheadOf reports whether the cache has yet to show one of our own writes. Acting on such a read could, say,

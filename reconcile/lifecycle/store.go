@@ -1,7 +1,6 @@
 package lifecycle
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -12,9 +11,6 @@ import (
 	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
-
-// settleTime is how long a fleeting reason must last to be worth a write.
-const settleTime = time.Second
 
 // store makes a step's state and reason durable, on the Node and then on the record, before its action is taken.
 func (h *host) store(ctx context.Context, step statemachine.Step) error {
@@ -36,7 +32,7 @@ func (h *host) store(ctx context.Context, step statemachine.Step) error {
 	}
 	h.announce(ctx, before, step.Event)
 	entry := fleet.Entry(h.object, h.record, h.node)
-	entry.Stuck = h.session.warned || h.record.Reason == statemachine.InMaintenance || entry.Paused
+	entry.Stuck = h.session.shown.warned || h.record.Reason == statemachine.InMaintenance || entry.Paused
 	return h.fleet.Update(ctx, h.key, entry)
 }
 
@@ -49,9 +45,9 @@ func (h *host) move(event statemachine.Event) error {
 	h.record.Enter(state, h.now)
 	switch s := h.session; event {
 	case statemachine.RestartNeeded:
-		h.record.BootID = s.status.Identity.BootID
+		h.record.BootID = s.answer.Identity.BootID
 	case statemachine.Restarted:
-		h.record.BootID, s.rejoinAt = "", time.Time{}
+		h.record.BootID, s.node.rejoinAt = "", time.Time{}
 		h.spent = append(h.spent, names.RebootRequired)
 	case statemachine.Converged:
 		h.record.Applied, h.record.Pending = h.want(), nil
@@ -63,26 +59,6 @@ func (h *host) move(event statemachine.Event) error {
 		s.rest()
 	}
 	return nil
-}
-
-// show puts a step's reason on the record.
-func (h *host) show(step statemachine.Step) {
-	s := h.session
-	reason := cmp.Or(step.Reason, s.reason, h.record.Reason)
-	if reason != s.reason {
-		s.reason, s.reasonSince = reason, h.now
-		// A restarted operator does not warn again of what is already stored.
-		s.warned = reason == h.stored.Reason && reason.Patience() == 0
-	}
-	fleeting := reason.Fleeting() && step.Event == "" && h.stored.Reason != "" && !h.stored.Reason.Trouble()
-	// A restarted operator makes sure of the drain, which is no news.
-	fleeting = fleeting || reason == statemachine.Draining && h.stored.Reason == statemachine.InMaintenance
-	if fleeting && !h.due(s.reasonSince.Add(settleTime)) {
-		return
-	}
-	if message := h.message(reason); message != "" {
-		h.record.Reason, h.record.Message = reason, message
-	}
 }
 
 func (h *host) writeRecord(ctx context.Context) error {

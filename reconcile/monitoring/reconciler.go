@@ -58,6 +58,8 @@ func (r *reconciler) pass(ctx context.Context) (again time.Duration, err error) 
 }
 
 func (r *reconciler) ensure(ctx context.Context, o object) error {
+	// A watch logs and keeps the object that names its kind, so it gets one that is still empty.
+	kind := o.live.DeepCopyObject().(client.Object)
 	outcome, err := controllerutil.CreateOrPatch(ctx, r.client, o.live, func() error { o.mutate(); return nil })
 	if err != nil {
 		return err
@@ -66,7 +68,7 @@ func (r *reconciler) ensure(ctx context.Context, o object) error {
 		ctrl.LoggerFrom(ctx).Info("Monitoring object "+string(outcome), "kind", o.kind, "object", o.live.GetName())
 	}
 	if !r.watched[o.kind] {
-		err = r.watch(o.live)
+		err = r.watch(kind)
 		r.watched[o.kind] = err == nil
 	}
 	return err
