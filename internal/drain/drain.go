@@ -24,19 +24,20 @@ func (e *BlockedError) Error() string {
 	return fmt.Sprintf("pod %s cannot be evicted: %s", e.Pod, e.Cause)
 }
 
-// Node evicts every pod that can move, each with its own grace period, and returns once all are gone.
+// Node evicts every pod that can move, each with its own grace period, and returns once those are gone. A pod that
+// arrives meanwhile ignores the cordon, and would come back as often as it was evicted.
 // A node that is down cannot finish its pods, so there an accepted eviction is enough.
 func Node(ctx context.Context, c client.WithWatch, name string, down bool) error {
 	onNode := client.MatchingFields{"spec.nodeName": name}
-	for {
-		var pods corev1.PodList
-		if err := c.List(ctx, &pods, onNode); err != nil {
-			return err
-		}
-		movable := slices.DeleteFunc(pods.Items, stays)
-		if err := evict(ctx, c, movable); err != nil || down || len(movable) == 0 {
-			return err
-		}
+	pods := &corev1.PodList{}
+	if err := c.List(ctx, pods, onNode); err != nil {
+		return err
+	}
+	leaving := slices.DeleteFunc(pods.Items, stays)
+	if err := evict(ctx, c, leaving); err != nil || down {
+		return err
+	}
+	for len(leaving) > 0 {
 		since := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: pods.ResourceVersion}}
 		changes, err := c.Watch(ctx, &corev1.PodList{}, onNode, since)
 		if err != nil {
@@ -44,7 +45,15 @@ func Node(ctx context.Context, c client.WithWatch, name string, down bool) error
 		}
 		<-changes.ResultChan()
 		changes.Stop()
+		pods = &corev1.PodList{}
+		if err := c.List(ctx, pods, onNode); err != nil {
+			return err
+		}
+		leaving = slices.DeleteFunc(leaving, func(evicted corev1.Pod) bool {
+			return !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.UID == evicted.UID && !stays(pod) })
+		})
 	}
+	return nil
 }
 
 // stays reports whether a drain leaves a pod alone: it has finished, or it would come straight back.

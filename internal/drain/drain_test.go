@@ -22,6 +22,8 @@ import (
 type cluster struct {
 	client.WithWatch
 	refusals map[string]error
+	// arrivals are bound to the node as the first eviction is granted.
+	arrivals []client.Object
 	evicted  []string
 	waits    int
 }
@@ -38,6 +40,10 @@ func clusterOf(t *testing.T, pods ...client.Object) *cluster {
 				if err := c.refusals[pod.GetName()]; err != nil {
 					return err
 				}
+				for _, arrival := range c.arrivals {
+					require.NoError(t, store.Create(ctx, arrival))
+				}
+				c.arrivals = nil
 				c.evicted = append(c.evicted, pod.GetName())
 				return store.Delete(ctx, pod)
 			},
@@ -66,7 +72,9 @@ func TestPodsThatHaveEndedOrWouldComeStraightBackStay(t *testing.T) {
 		pod("web"),
 		pod("elsewhere", func(p *corev1.Pod) { p.Spec.NodeName = "other" }),
 		pod("static", func(p *corev1.Pod) { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: ""} }),
-		pod("daemon", func(p *corev1.Pod) { p.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}} }),
+		pod("daemon", func(p *corev1.Pod) {
+			p.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
+		}),
 		pod("succeeded", func(p *corev1.Pod) { p.Status.Phase = corev1.PodSucceeded }),
 		pod("failed", func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }),
 	)
@@ -79,6 +87,13 @@ func TestADrainEvictsEachPodOnceAndWaitsForAllToEnd(t *testing.T) {
 	require.NoError(t, drain.Node(t.Context(), c, "node", false))
 	require.Equal(t, []string{"a", "b"}, c.evicted)
 	require.Equal(t, 2, c.waits)
+}
+
+func TestAReplacementThatIgnoresTheCordonDoesNotHoldTheDrainUp(t *testing.T) {
+	c := clusterOf(t, pod("a"))
+	c.arrivals = []client.Object{pod("replacement")}
+	require.NoError(t, drain.Node(t.Context(), c, "node", false))
+	require.Equal(t, []string{"a"}, c.evicted)
 }
 
 func TestANodeThatIsDownIsNotWaitedFor(t *testing.T) {
