@@ -47,23 +47,31 @@ func (f *Fleet) slotRefusal(key record.Key) Refusal {
 
 	limit := f.limit()
 	// A payload that no host has run yet is tried on one, whatever the budget.
-	trial := host.behind(f.status.Target) && !f.anyHost(func(h Host) bool { return h.Applied.Payload == f.status.Target.Payload })
+	trial := host.behind(f.status.Target) && !host.Maintenance &&
+		!f.anyHost(func(h Host) bool { return h.Applied.Payload == f.status.Target.Payload })
 	used, tried := 0, false
-	var blockers []string
+	var stuck, down []string
 	for otherKey, other := range f.hosts {
 		// A host that is down may take the slot that it occupies, so only other holders stand in its way.
 		if otherKey == key || !other.unavailable() || host.Down && !other.Slot {
 			continue
 		}
 		used++
-		tried = tried || trial && other.Slot && other.behind(f.status.Target)
-		if other.Stuck || !other.Slot {
-			blockers = append(blockers, other.Node)
+		tried = tried || trial && slices.Contains(f.status.Upgrading, otherKey.String())
+		if other.Stuck {
+			stuck = append(stuck, other.Node)
+		} else if !other.Slot {
+			down = append(down, other.Node)
 		}
 	}
 	if used < limit && !tried {
 		f.waiting.Delete(key)
 		return Refusal{}
+	}
+	blockers := stuck
+	// Every change of the message is a write for each waiting host, so a blip is named only if it is in the way.
+	if !tried && used-len(down) < limit {
+		blockers = append(blockers, down...)
 	}
 	message := fmt.Sprintf("Waiting its turn to be drained: --max-unavailable allows %d at a time, and a new payload is tried on one node first.", limit)
 	if len(blockers) > 0 {

@@ -31,6 +31,7 @@ func fleetOf(budget string, hosts ...Host) *Fleet {
 		}
 		f.hosts[key(host.Node)] = host
 	}
+	f.status = f.reviewed(f.status)
 	return f
 }
 
@@ -70,6 +71,31 @@ func TestWaitingHostIsToldOfTheBlockerAndWoken(t *testing.T) {
 	require.Equal(t, []record.Key{key("a")}, woken)
 }
 
+func TestABlipThatIsNotInTheWayChangesNoMessage(t *testing.T) {
+	f := fleetOf("1", Host{Node: "a"}, Host{Node: "b", Slot: true}, Host{Node: "c"})
+	before := f.SlotRefusal(key("a"))
+	require.NoError(t, f.Update(t.Context(), key("c"), Host{Node: "c", Applied: current, Down: true}))
+	require.Equal(t, before, f.SlotRefusal(key("a")))
+}
+
+func TestMaintenanceIsNoTrialOfAPayload(t *testing.T) {
+	f := fleetOf("3", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated, Slot: true, Maintenance: true})
+	require.Zero(t, f.SlotRefusal(key("a")))
+	require.NoError(t, f.Remove(t.Context(), key("b")))
+	require.Zero(t, f.SlotRefusal(key("a")), "its loss says nothing of the payload")
+
+	f = fleetOf("3", Host{Node: "a", Applied: outdated, Maintenance: true}, Host{Node: "b", Applied: outdated, Slot: true})
+	require.Zero(t, f.SlotRefusal(key("a")), "and it waits for none")
+}
+
+func TestMaintenanceOnAFailedNodeDoesNotEndItsTrial(t *testing.T) {
+	f := fleetOf("3", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated, Slot: true})
+	require.NoError(t, f.Update(t.Context(), key("b"), Host{Node: "b", Applied: outdated, Slot: true, Down: true, Maintenance: true}))
+	require.Equal(t, statemachine.WaitingForSlot, f.SlotRefusal(key("a")).Reason)
+	require.NoError(t, f.Remove(t.Context(), key("b")))
+	require.Equal(t, statemachine.RolloutHalted, f.SlotRefusal(key("a")).Reason)
+}
+
 func TestVanishedHostHaltsTheRolloutUntilAnotherIsReady(t *testing.T) {
 	f := fleetOf("1", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated})
 	granted, err := f.TakeSlot(t.Context(), key("b"))
@@ -90,6 +116,7 @@ func TestOneHostTriesANewAgentFirst(t *testing.T) {
 	f := fleetOf("1", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated})
 	require.Zero(t, f.AgentRefusal(key("a")))
 	require.Equal(t, statemachine.WaitingForCanary, f.AgentRefusal(key("b")).Reason)
+	require.Contains(t, f.AgentRefusal(key("b")).Message, "machine/a")
 	f.PassCanary(key("a"))
 	require.Zero(t, f.AgentRefusal(key("b")), "an unreachable canary holds up nobody")
 	require.NoError(t, f.AgentFailed(t.Context(), key("b")))

@@ -13,6 +13,7 @@ import (
 // Entry gives a host's line in the ledger. Its Node is nil when it has none.
 func Entry(object client.Object, stored record.Record, node *corev1.Node) Host {
 	_, paused := object.GetAnnotations()[names.Paused]
+	_, maintenance := object.GetAnnotations()[names.Maintenance]
 	leaving := stored.State == statemachine.Deleting
 	key, _ := record.KeyOf(object)
 	return Host{
@@ -22,7 +23,7 @@ func Entry(object client.Object, stored record.Record, node *corev1.Node) Host {
 		Slot:    stored.Slot && (key.Listed || !leaving),
 		Down:    stored.Joined(node) && !record.NodeReady(node),
 		Paused:  paused,
-		Leaving: leaving,
+		Leaving: leaving, Maintenance: maintenance,
 	}
 }
 

@@ -53,6 +53,8 @@ type Host struct {
 	Down    bool
 	Paused  bool
 	Leaving bool
+	// Maintenance says that the host is given no change, even in a slot.
+	Maintenance bool
 	// Stuck says that the host will not move on without an administrator.
 	Stuck bool
 }

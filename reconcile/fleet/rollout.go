@@ -56,13 +56,15 @@ func (f *Fleet) enter(ctx context.Context, key record.Key, host Host) error {
 // reviewed lists the hosts that are upgrading, and halts the rollout if one has vanished: that would otherwise free
 // its slot for the next victim of a bad payload. The list is stored so that a loss is seen across a restart too.
 func (f *Fleet) reviewed(status record.Fleet) record.Fleet {
-	vanished := sets.New(status.Upgrading...)
+	began := sets.New(status.Upgrading...)
+	vanished := began.Clone()
 	status.Upgrading = nil
 	for key, host := range f.hosts {
 		if len(vanished) > 0 && !host.Leaving {
 			vanished.Delete(key.String())
 		}
-		if host.Slot && host.behind(status.Target) {
+		// Maintenance begins no upgrade, but nor does it make a failed one good.
+		if host.Slot && host.behind(status.Target) && (!host.Maintenance || began.Has(key.String())) {
 			status.Upgrading = append(status.Upgrading, key.String())
 		}
 	}
@@ -94,7 +96,7 @@ func (f *Fleet) AgentRefusal(key record.Key) Refusal {
 		return Refusal{}
 	}
 	f.waiting.Insert(key)
-	return Refusal{statemachine.WaitingForCanary, "Another host is trying the new agent first."}
+	return Refusal{statemachine.WaitingForCanary, fmt.Sprintf("%s is trying the new agent first.", f.canary)}
 }
 
 // PassCanary lets another host go first, because this one failed for reasons of its own.
