@@ -11,8 +11,13 @@ import (
 	"github.com/winch-operator/winch/internal/hostspec"
 )
 
-// networkDeletionTimeout is how long a deleted network may stay listed.
-const networkDeletionTimeout = time.Minute
+const (
+	// networkDeletionTimeout is how long a deleted network may stay listed.
+	networkDeletionTimeout = time.Minute
+	// The overlay has networkMakingTime from its start to make the pod network, and networkMendingTime to replace
+	// one that it has dropped. It drops that of a deleted Node, and may make none for the next until it is restarted.
+	networkMakingTime, networkMendingTime = 2 * time.Minute, 10 * time.Second
+)
 
 // builtNetwork is the pod network for which the CNI file, the leases and kube-proxy were set up.
 type builtNetwork struct {
@@ -48,7 +53,10 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 	}
 	if p.network.ID != "" && !p.network.is(network) {
 		p.network = builtNetwork{}
-		if !p.change("clear what is left of the last pod network", func() error { return p.clearNetwork(ctx) }) {
+		if !p.change("clear what is left of the last pod network", func() error {
+			p.expectNetwork(networkMendingTime)
+			return p.clearNetwork(ctx)
+		}) {
 			return
 		}
 	}
@@ -61,6 +69,16 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 	if p.networkTrouble = nil; network.ID != "" && (p.network.ID == "" || p.thorough) {
 		p.attach(ctx, network)
 	}
+	if due := p.state.NetworkDue; network.ID == "" && !due.IsZero() && p.facts.Now.After(due) {
+		p.change("restart the overlay, which has made no pod network", func() error {
+			p.expectNetwork(networkMakingTime)
+			return p.stopAfter(ctx, hostspec.CertificateGate)
+		})
+	}
+}
+
+func (h *host) expectNetwork(within time.Duration) {
+	h.state.NetworkDue, h.unsaved = h.facts.Now.Add(within), true
 }
 
 // clearNetwork removes the CNI file before the leases, so that no pod takes an address in between.

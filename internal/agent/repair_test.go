@@ -86,6 +86,18 @@ func TestRemadeNetworkRestartsKubeProxyAlone(t *testing.T) {
 	assert.False(t, r.has(leaseFile))
 }
 
+func TestOverlayThatLeavesItsNetworkMissingIsRestarted(t *testing.T) {
+	r := joined(t)
+	stopped := r.watch(simhost.ServiceStopped)
+	require.NoError(t, r.administrator().DeleteHNSNetwork("pods"))
+	require.Nil(t, r.run(hostspec.Request{Verb: hostspec.Apply}).Problem)
+	r.Tune(func(k *simhost.Knobs) { k.ClockOffset = time.Minute })
+	require.Nil(t, r.run(hostspec.Request{Verb: hostspec.Apply}).Problem)
+	require.Equal(t, []string{"kube-proxy", "overlay"}, stopped())
+	requireConverged(t, r.apply())
+	assert.Contains(t, r.read(cniFile), "10.132.2.0/24")
+}
+
 func TestRejoinRemakesTheNodeWithNoDrainOrUpload(t *testing.T) {
 	r := joined(t, func(c *simhost.Config) { c.Knobs.NetworkLinger = 20 * time.Millisecond })
 	stopped := r.watch(simhost.ServiceStopped)

@@ -126,14 +126,15 @@ func (p *pass) startServices(ctx context.Context, services []hostspec.Service, r
 			_, ours := p.service(name)
 			return ours && !containsFold(running, name)
 		}):
-		case p.change(startChange+service.Name, func() error { return p.start(ctx, service.Name) }):
+		case p.change(startChange+service.Name, func() error { return p.start(ctx, service) }):
 			running = append(running, service.Name)
 		}
 	}
 }
 
-func (p *pass) start(ctx context.Context, name string) error {
+func (p *pass) start(ctx context.Context, service hostspec.Service) error {
 	const advice = "read its log under " + logDir
+	name := service.Name
 	if p.starts != nil {
 		if p.starts[name]++; p.starts[name] > maxStarts {
 			return problem(hostspec.ServiceFailed, "it keeps stopping: %s", advice)
@@ -143,6 +144,9 @@ func (p *pass) start(ctx context.Context, name string) error {
 		if err := p.dropStaleCredentials(); err != nil {
 			return err
 		}
+	}
+	if service.After == hostspec.CertificateGate {
+		p.expectNetwork(networkMakingTime)
 	}
 	if err := p.sys.StartService(ctx, name); err != nil {
 		return problem(hostspec.ServiceFailed, "%w: %s", err, advice)

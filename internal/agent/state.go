@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 )
@@ -44,7 +45,9 @@ type state struct {
 	// Certified says that the kubelet has had a certificate since it was started.
 	Certified bool         `json:"certified,omitempty"`
 	Network   builtNetwork `json:"network,omitzero"`
-	Inventory inventory    `json:"inventory"`
+	// NetworkDue is when to stop waiting for the overlay to make a pod network that is missing.
+	NetworkDue time.Time `json:"networkDue,omitzero"`
+	Inventory  inventory `json:"inventory"`
 	// Hashes spares reading a file whose size and time are unchanged. Its keys are paths in lower case.
 	Hashes map[string]knownHash `json:"hashes"`
 }
