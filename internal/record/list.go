@@ -33,15 +33,17 @@ func (k Key) String() string {
 	return "machine/" + k.Name
 }
 
-// Objects lists the object of every host: Machines first, then ConfigMaps.
+// Objects lists the object of every host: Machines first, then ConfigMaps. They are a cache's own, so only read them.
 func Objects(ctx context.Context, reader client.Reader, namespace string) ([]client.Object, error) {
 	var machines machinev1beta1.MachineList
-	err := reader.List(ctx, &machines, client.InNamespace(names.MachineAPINamespace), client.MatchingLabels{names.OSIDLabel: names.Windows})
+	err := reader.List(ctx, &machines, client.InNamespace(names.MachineAPINamespace), client.MatchingLabels{names.OSIDLabel: names.Windows},
+		client.UnsafeDisableDeepCopy)
 	if err != nil {
 		return nil, err
 	}
 	var configMaps corev1.ConfigMapList
-	if err := reader.List(ctx, &configMaps, client.InNamespace(namespace), client.MatchingLabels{names.RecordLabel: "true"}); err != nil {
+	err = reader.List(ctx, &configMaps, client.InNamespace(namespace), client.MatchingLabels{names.RecordLabel: "true"}, client.UnsafeDisableDeepCopy)
+	if err != nil {
 		return nil, err
 	}
 	var objects []client.Object
