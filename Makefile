@@ -20,10 +20,12 @@ MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos
 
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
 WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
+BENCH_PACKAGES   := ./internal/remote ./internal/plugin ./test/admission ./test/bench
+GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build control-plane demo sandbox test lint bench chaos clean FORCE
+.PHONY: help build control-plane demo sandbox test lint bench bench-idle bench-busy chaos clean FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -50,9 +52,19 @@ lint: ## Run go vet and golangci-lint, for Linux and for Windows
 	golangci-lint run ./...
 	GOOS=windows golangci-lint run $(WINDOWS_PACKAGES)
 
-bench: build ## Measure speed and memory
-	go test -p 1 -run '^$$' -bench . -benchmem $$(go list ./... | grep -v /test/bench)
-	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./test/bench
+bench: build ## Measure speed and memory against their targets; BENCH=Scale picks by name
+ifdef BENCH
+	$(GO_BENCH) -bench '$(BENCH)' $(BENCH_PACKAGES)
+else
+	@$(MAKE) --no-print-directory --keep-going -j2 bench-idle bench-busy
+endif
+
+# The ten idle minutes pass while the rest is measured.
+bench-idle:
+	$(GO_BENCH) -bench Idle ./test/bench
+
+bench-busy:
+	$(GO_BENCH) -bench . -skip Idle $(BENCH_PACKAGES)
 
 chaos: build ## Run the fault campaign; flags go in ARGS
 	go test -count=1 -timeout 0 -v ./test/chaos -args -faults=1000 $(ARGS)
