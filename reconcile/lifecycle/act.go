@@ -90,9 +90,10 @@ func (h *host) release(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := h.client.Delete(ctx, h.object, client.Preconditions{UID: new(h.object.GetUID())}); err != nil {
-		return client.IgnoreNotFound(err)
+	if err := h.client.Delete(ctx, h.object, client.Preconditions{UID: new(h.object.GetUID())}); client.IgnoreNotFound(err) != nil {
+		return err
 	}
+	h.session.rest()
 	h.session.released = true
 	log.FromContext(ctx).Info("Host released", "node", h.record.Node, "cleaned", h.fate == statemachine.Unlisted && h.record.Node != "")
 	return nil

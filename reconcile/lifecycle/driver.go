@@ -134,7 +134,7 @@ func (d *Driver) pass(ctx context.Context, key record.Key) (time.Duration, error
 		// It is from a backup, and means nothing until it has been compared with today's list.
 		return 0, nil
 	}
-	if h.session.aheadOf(h.object, h.node) {
+	if h.session.released || h.session.aheadOf(h.object, h.node) {
 		// The watch will bring our own write, and with it the next pass.
 		return 0, nil
 	}
