@@ -36,7 +36,15 @@ func (f *Fleet) TakeSlot(ctx context.Context, key record.Key) (bool, error) {
 }
 
 func (f *Fleet) slotRefusal(key record.Key) Refusal {
-	f.waiting.Insert(key)
+	refusal := f.weigh(key)
+	if refusal != (Refusal{}) {
+		f.waiting.Insert(key)
+	}
+	return refusal
+}
+
+// weigh holds a host's wish for a slot against the halt, the window and the budget.
+func (f *Fleet) weigh(key record.Key) Refusal {
 	host := f.hosts[key]
 	if f.halted(f.status.Target.Payload) {
 		return Refusal{statemachine.RolloutHalted, f.status.HaltMessage}
@@ -65,7 +73,6 @@ func (f *Fleet) slotRefusal(key record.Key) Refusal {
 		}
 	}
 	if used < limit && !tried {
-		f.waiting.Delete(key)
 		return Refusal{}
 	}
 	blockers := stuck

@@ -71,6 +71,17 @@ func TestWaitingHostIsToldOfTheBlockerAndWoken(t *testing.T) {
 	require.Equal(t, []record.Key{key("a")}, woken)
 }
 
+func TestAFreeSlotDoesNotMakeAHostMissTheEndOfTheCanarysTrial(t *testing.T) {
+	f := fleetOf("1", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated})
+	var woken []record.Key
+	f.wake = func(key record.Key) { woken = append(woken, key) }
+	require.Zero(t, f.AgentRefusal(key("a")))
+	require.NotZero(t, f.AgentRefusal(key("b")))
+	require.Zero(t, f.SlotRefusal(key("b")))
+	require.NoError(t, f.Update(t.Context(), key("a"), Host{Node: "a", Applied: current}))
+	require.Equal(t, []record.Key{key("b")}, woken)
+}
+
 func TestABlipThatIsNotInTheWayChangesNoMessage(t *testing.T) {
 	f := fleetOf("1", Host{Node: "a"}, Host{Node: "b", Slot: true}, Host{Node: "c"})
 	before := f.SlotRefusal(key("a"))
