@@ -98,9 +98,7 @@ func TestTheKeyIsRotatedInPlace(t *testing.T) {
 			w.must(w.SetKey(w.t.Context(), key))
 			w.awaitKey(key, without(hosts, sleeper)...)
 		}
-		status, err := w.Command(w.t.Context(), "oc-winch", "status").CombinedOutput()
-		require.NoError(w.t, err, "%s", status)
-		require.Regexp(w.t, `On an old key: `+sleeper.IP()+`\W*\n`, string(status))
+		require.Regexp(w.t, `On an old key: `+sleeper.IP()+`\W*\n`, w.winch("status"))
 
 		w.kubectl("annotate", "-n", sandbox.Namespace, "secret/winch-keyring", sandbox.Prefix+"retire-key= "+strings.ToUpper(held)+" ,")
 		w.awaitEvent(w.keyring(), "Warning RetirementWaits: configmap/"+w.record(sleeper).GetName())
@@ -193,6 +191,6 @@ func (w world) secretNamed(namespace, name string) *corev1.Secret {
 func (w world) awaitUserDataFor(key sandbox.Key) {
 	w.t.Helper()
 	w.until("the user data to hold the key", func() bool {
-		return strings.Contains(string(w.secretNamed(sandbox.MachineNamespace, "windows-user-data").Data["userData"]), key.Line)
+		return strings.Contains(string(w.userData(sandbox.MachineNamespace).Data["userData"]), key.Line)
 	})
 }

@@ -30,8 +30,7 @@ func TestUpgradesDoOnlyWhatTheDifferenceNeeds(t *testing.T) {
 		w.annotate(hosts[3], "paused=")
 		paused := w.awaitHost(hosts[3], "Ready", "Paused")
 		for _, write := range w.writes(seen.since) {
-			election := strings.HasPrefix(write.URI, "/api/v1/namespaces/"+sandbox.Namespace+"/events")
-			require.True(w.t, election || write.Object.Name == paused.GetName(), "%s %s", write.Verb, write.URI)
+			require.Equal(w.t, paused.GetName(), write.Object.Name, "%s %s", write.Verb, write.URI)
 		}
 		for _, host := range hosts {
 			require.Empty(w.t, seen.journal(host, simhost.FileUploaded, simhost.FileWritten))
