@@ -101,7 +101,7 @@ func BenchmarkFleetChanges(b *testing.B) {
 func BenchmarkNodeRepair(b *testing.B) {
 	w := newWorld(b, sandbox.Options{BYOH: 1})
 	w.kubectl(w.WindowsMachineSet("win", 1), "apply", "-f", "-")
-	w.join(w.list(addressesOf(w.BYOH)), 2)
+	w.join(w.list([]string{w.BYOH[0].IP()}), 2)
 	for _, host := range w.Hosts() {
 		kind, name := "Machine", host.Instance.NodeName
 		if host.Machine == "" {

@@ -28,20 +28,29 @@ func BenchmarkJoinListedHosts(b *testing.B) {
 		hosts int
 		limit float64
 	}{{"1 listed host", 1, 6.5}, {"5 listed hosts", 5, 10}} {
-		options := sandbox.Options{RebootTime: rebootTime, BYOH: c.hosts, Host: func(host *simhost.Config) { host.PowerShell = false }}
-		w := newWorld(b, options)
+		w := newWorld(b, sandbox.Options{RebootTime: rebootTime})
 		start := time.Now()
-		alone := w.join(w.list(addressesOf(w.BYOH)), c.hosts)
+		alone := w.join(w.list(w.liveEntries(c.hosts)), c.hosts)
 		figure.Of(c.name, alone, "s").AtMost(b, c.limit)
 		w.reportJoinCosts(fmt.Sprint("listed host, of ", c.hosts), start)
 		w.close()
 
-		w = newWorld(b, options)
-		among := w.join(w.list(append(w.deadEntries(50), addressesOf(w.BYOH)...)), c.hosts)
+		w = newWorld(b, sandbox.Options{RebootTime: rebootTime})
+		among := w.join(w.list(append(w.deadEntries(50), w.liveEntries(c.hosts)...)), c.hosts)
 		figure.Of(c.name+" among 50 dead entries", among, "s").Show()
 		figure.Of(c.name+", delay by the dead entries", percentMore(among, alone), "%").AtMost(b, 10)
 		w.close()
 	}
+}
+
+// liveEntries are new hosts. Their default shell is cmd, so a command starts PowerShell only if Winch asks for it.
+func (w *world) liveEntries(number int) (entries []string) {
+	for range number {
+		host, err := w.AddHost(func(host *simhost.Config) { host.PowerShell = false })
+		w.must(err)
+		entries = append(entries, host.IP())
+	}
+	return entries
 }
 
 // deadEntries are by turns a host that is off, one that never answers, and a name that does not resolve.
@@ -61,7 +70,7 @@ func (w *world) deadEntries(number int) (entries []string) {
 	return entries
 }
 
-// reportJoinCosts is for a world whose hosts have all joined since start, with cmd as their default shell.
+// reportJoinCosts is for a world whose hosts have all joined since start.
 func (w *world) reportJoinCosts(kind string, start time.Time) {
 	var commands, powerShell int
 	for _, host := range w.Hosts() {
@@ -70,7 +79,7 @@ func (w *world) reportJoinCosts(kind string, start time.Time) {
 		commands, powerShell = max(commands, totals.SSHCommands), max(powerShell, totals.PowerShellCommands)
 	}
 	figure.Of("SSH commands per "+kind, float64(commands), "").AtMost(w.b, 8)
-	figure.Of("Those that start PowerShell", float64(powerShell), "").AtMost(w.b, 0)
+	figure.Of("PowerShell commands per "+kind, float64(powerShell), "").AtMost(w.b, 0)
 
 	time.Sleep(trailingWrites)
 	requests := w.requests(start)

@@ -146,13 +146,6 @@ func (w *world) list(addresses []string) []byte {
 	return document
 }
 
-func addressesOf(hosts []*sandbox.Host) (addresses []string) {
-	for _, host := range hosts {
-		addresses = append(addresses, host.IP())
-	}
-	return addresses
-}
-
 // requests gives the operator's API requests since a moment, but for those of its lease.
 func (w *world) requests(since time.Time) []sandbox.Request {
 	requests, err := w.OperatorRequests(since)
