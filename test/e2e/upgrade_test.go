@@ -23,8 +23,8 @@ func TestUpgradesDoOnlyWhatTheDifferenceNeeds(t *testing.T) {
 	}
 
 	w.step("a restart with nothing changed writes nothing", func(w world) {
-		seen := w.witness()
 		w.Operator.Stop()
+		seen := w.witness()
 		w.must(w.Operator.Start(w.t.Context()))
 		// A pause that is noticed shows that the new leader has made its first passes.
 		w.annotate(hosts[3], "paused=")

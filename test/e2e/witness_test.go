@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -83,7 +82,7 @@ func (s *witness) nodes() (cordoned []string, mostOut int) {
 	s.w.t.Helper()
 	mark := rand.Text()
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, witnessMark, mark)
-	s.w.must(s.w.Client.Patch(context.WithoutCancel(s.w.t.Context()), &s.linux, client.RawPatch(types.MergePatchType, patch)))
+	s.w.must(s.w.Client.Patch(s.w.t.Context(), &s.linux, client.RawPatch(types.MergePatchType, patch)))
 	s.w.until("the watch to catch up", func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
