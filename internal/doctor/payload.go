@@ -21,8 +21,8 @@ func (e *exam) payload(context.Context) error {
 	case e.Fleet.Target.Payload == "":
 		e.report(Warn, "Winch has not reported on its payload", "Fix what the other checks find, and try again.")
 	}
-	if e.Fleet.HaltedOn != "" {
-		e.report(Fail, "The rollout is halted: "+e.Fleet.HaltMessage, "Go back to the previous image, or run `oc winch resume` to try the next host.")
+	if e.Fleet.Halt() != "" {
+		e.report(Fail, e.Fleet.Halt(), "Go back to the previous image, or run `oc winch resume` to try the next host.")
 	}
 	e.otherwise("%.12s, with kubelet %s", e.Fleet.Target.Payload, cmp.Or(e.Fleet.KubeletVersion, "of unknown version"))
 	return nil

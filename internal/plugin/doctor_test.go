@@ -105,7 +105,7 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 			alter(w, &corev1.Secret{ObjectMeta: userData}, func(s *corev1.Secret) { s.Data[names.UserDataField] = append(s.Data[names.UserDataField], '#') })
 		}},
 		{"bad payload", "FAIL payload no kubelet", fleet(func(f *record.Fleet) { f.ProblemReason, f.ProblemMessage = "PayloadInvalid", "no kubelet" })},
-		{"halt", "FAIL payload .*halted", fleet(func(f *record.Fleet) { f.HaltedOn = "x" })},
+		{"halt", "FAIL payload .*halted", fleet(func(f *record.Fleet) { f.AgentHalt = "The rollout is halted" })},
 		{"webhooks fail open", "FAIL webhooks .*key, user data, list, Node, MachineSet", func(w *world) { w.answerDryRuns(nil) }},
 		{"dry run forbidden", "warn webhooks .*forbidden", func(w *world) { w.answerDryRuns(errors.New("forbidden")) }},
 		{"bad MachineSet", "FAIL machinesets win: .*os-id-case", func(w *world) {

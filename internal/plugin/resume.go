@@ -36,8 +36,8 @@ func (a *app) resumeFleet(ctx context.Context, c *connection) error {
 	}
 	change, outcome := annotations{names.Paused: nil}, "The fleet was neither paused nor halted"
 	switch {
-	case all.Fleet.HaltedOn != "":
-		change[names.Resume], outcome = present, "The fleet is resumed, and its halt lifted: "+all.Fleet.HaltMessage
+	case all.Fleet.Halt() != "":
+		change[names.Resume], outcome = present, "The fleet is resumed, and its halt lifted: "+all.Fleet.Halt()
 	case all.Fleet.Paused:
 		outcome = "The fleet is resumed"
 	}

@@ -27,7 +27,7 @@ func TestStatusShowsEveryHostAndTheRollout(t *testing.T) {
 	})
 	w.listed("Rack.example.com")
 	alter(w, w.machine("ignored"), func(m *machinev1beta1.Machine) { m.Labels[names.IgnoreLabel] = "true" })
-	w.setFleet(func(f *record.Fleet) { f.HaltedOn, f.HaltMessage = "payload-2", "win-c did not come back" })
+	w.setFleet(func(f *record.Fleet) { f.PayloadHalt = "win-c did not come back" })
 
 	assert.Equal(t, `NAME               KIND      STATE         REASON     AGE   NODE     ADDRESS    VERSION
 Rack.example.com   BYOH      Ready         UpToDate   5h    node-3   10.0.0.3   0.0.0-dev
@@ -148,7 +148,7 @@ func TestTextFromAHostCannotDriveTheTerminal(t *testing.T) {
 		r.Message, r.Reason, r.Node, r.Address, r.OfferedHostKey = hostile, hostile, hostile, hostile, hostile
 		r.Pending, r.Applied.Version = []string{hostile}, hostile
 	})
-	w.setFleet(func(f *record.Fleet) { f.HaltedOn, f.HaltMessage = "x", hostile })
+	w.setFleet(func(f *record.Fleet) { f.AgentHalt = hostile })
 	for _, command := range []string{
 		"status", "status -o wide", "status -o json", "status -o yaml", "describe win-a", "describe win-a -o json",
 		"doctor", "doctor -o yaml", "wait --timeout 0", "trust-host-key win-a", "resume",

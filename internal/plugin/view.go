@@ -94,7 +94,7 @@ func viewRollout(all inventory.Inventory) rolloutView {
 		Outdated:  len(all.Filter(all.Outdated)),
 		Disrupted: inventory.Names(all.Filter(func(host inventory.Host) bool { return host.Slot })),
 		OnOldKey:  inventory.Names(all.Filter(all.OnOldKey)),
-		Version:   fleet.Target.Version, Kubelet: fleet.KubeletVersion, Paused: fleet.Paused, Halted: fleet.HaltMessage,
+		Version:   fleet.Target.Version, Kubelet: fleet.KubeletVersion, Paused: fleet.Paused, Halted: fleet.Halt(),
 	}
 	if fleet.ProblemReason != "" {
 		view.Problem = fleet.ProblemReason + ": " + fleet.ProblemMessage

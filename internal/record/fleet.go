@@ -20,8 +20,8 @@ type Fleet struct {
 	KubeletVersion string
 	// ProblemReason and ProblemMessage say what stops work on every host, if anything.
 	ProblemReason, ProblemMessage string
-	// HaltedOn is the payload or agent whose rollout is stopped, and HaltMessage says why.
-	HaltedOn, HaltMessage string
+	// PayloadHalt and AgentHalt say why the rollout of the target's payload or agent is stopped, if it is.
+	PayloadHalt, AgentHalt string
 	// Upgrading names the hosts that were given a slot for the target payload and are not yet Ready on it.
 	Upgrading []string
 }
@@ -35,7 +35,7 @@ func ReadFleet(configMap *corev1.ConfigMap) Fleet {
 		Target:         Applied{Payload: data["payload"], Agent: data["agent"], Key: data["key"], Version: data["version"]},
 		KubeletVersion: data["kubeletVersion"],
 		ProblemReason:  data["problemReason"], ProblemMessage: data["problemMessage"],
-		HaltedOn: data["haltedOn"], HaltMessage: data["haltMessage"],
+		PayloadHalt: data["payloadHalt"], AgentHalt: data["agentHalt"],
 		Upgrading: strings.Fields(data["upgrading"]),
 	}
 }
@@ -46,10 +46,13 @@ func (f Fleet) Data() map[string]string {
 		"payload": f.Target.Payload, "agent": f.Target.Agent, "key": f.Target.Key, "version": f.Target.Version,
 		"kubeletVersion": f.KubeletVersion,
 		"problemReason":  f.ProblemReason, "problemMessage": f.ProblemMessage,
-		"haltedOn": f.HaltedOn, "haltMessage": f.HaltMessage,
+		"payloadHalt": f.PayloadHalt, "agentHalt": f.AgentHalt,
 		"upgrading": strings.Join(f.Upgrading, " "), "format": strconv.Itoa(Format),
 	}
 }
+
+// Halt says why a rollout is stopped, if one is.
+func (f Fleet) Halt() string { return strings.TrimSpace(f.AgentHalt + " " + f.PayloadHalt) }
 
 // StoredIn reports whether a ConfigMap says just this. Keys that a later version has left there do not count.
 func (f Fleet) StoredIn(configMap *corev1.ConfigMap) bool {
@@ -66,8 +69,11 @@ func (f Fleet) WithTarget(target Applied, resume bool) Fleet {
 	if target.Payload != f.Target.Payload {
 		f.Upgrading = nil
 	}
-	if resume || f.HaltedOn != target.Payload && f.HaltedOn != target.Agent {
-		f.HaltedOn, f.HaltMessage = "", ""
+	if resume || target.Payload != f.Target.Payload {
+		f.PayloadHalt = ""
+	}
+	if resume || target.Agent != f.Target.Agent {
+		f.AgentHalt = ""
 	}
 	f.Target = target
 	return f

@@ -72,6 +72,6 @@ func TestAFleetOfFormatOneOpensAndIsWrittenBackUnchanged(t *testing.T) {
 	fleet := record.ReadFleet(configMap)
 	require.True(t, fleet.Paused)
 	require.Equal(t, record.Applied{Payload: sampleNewPayload, Agent: sampleAgent, Key: sampleKey, Version: "0.2.0-sandbox"}, fleet.Target)
-	require.Equal(t, sampleNewPayload, fleet.HaltedOn)
+	require.Contains(t, fleet.PayloadHalt, "went away")
 	require.Equal(t, configMap.Data, fleet.Data())
 }

@@ -42,7 +42,7 @@ func TestWhatALaterVersionAddedIsPassedOver(t *testing.T) {
 	fleet := record.ReadFleet(configMap)
 	configMap.Data["later"] = "value"
 	require.True(t, fleet.StoredIn(configMap), "or the operator would write it again for ever")
-	configMap.Data["haltedOn"] = ""
+	configMap.Data["payloadHalt"] = ""
 	require.False(t, fleet.StoredIn(configMap))
 }
 

@@ -119,7 +119,7 @@ func (c *controller) plan(ctx context.Context, reader client.Reader) ([]*known, 
 		return nil, err
 	}
 	entries, unusable := c.entries(ctx, &list, err == nil)
-	if unusable != (trouble{}) {
+	if unusable != (statemachine.Cause{}) {
 		m.keepAll(unusable)
 	} else {
 		m.match(entries)

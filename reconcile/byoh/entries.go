@@ -3,7 +3,6 @@ package byoh
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -21,22 +20,17 @@ type entry struct {
 	// addresses is empty for a garbled key, a lookup that failed, and one that is still pending.
 	addresses []netip.Addr
 	pending   bool
-	trouble   trouble
-}
-
-type trouble struct {
-	reason  statemachine.Reason
-	message string
+	trouble   statemachine.Cause
 }
 
 // identity is what stays the same when a key changes only its case or its final dot.
 func identity(key string) string { return cmp.Or(instances.Host(key), key) }
 
 // entries reads and resolves the list, or says why it tells nothing about any host.
-func (c *controller) entries(ctx context.Context, list *corev1.ConfigMap, exists bool) ([]entry, trouble) {
+func (c *controller) entries(ctx context.Context, list *corev1.ConfigMap, exists bool) ([]entry, statemachine.Cause) {
 	if !exists || list.DeletionTimestamp != nil {
-		return nil, trouble{statemachine.ListMissing, fmt.Sprintf("The ConfigMap %s does not exist, which Winch does not take for "+
-			"a removal. Put it back or, to remove its hosts, create it empty.", names.InstanceList)}
+		return nil, statemachine.ListMissing.Because("The ConfigMap %s does not exist, which Winch does not take for "+
+			"a removal. Put it back or, to remove its hosts, create it empty.", names.InstanceList)
 	}
 	sound, faults := instances.Parse(list.Data)
 	for _, key := range slices.Sorted(maps.Keys(list.BinaryData)) {
@@ -48,15 +42,15 @@ func (c *controller) entries(ctx context.Context, list *corev1.ConfigMap, exists
 	}
 	for _, fault := range faults {
 		if fault.Key == "" {
-			return nil, trouble{statemachine.InvalidEntry, fmt.Sprintf("%s cannot be read: %s", names.InstanceList, fault.Message)}
+			return nil, statemachine.InvalidEntry.Because("%s cannot be read: %s", names.InstanceList, fault.Message)
 		}
 		if !slices.ContainsFunc(entries, func(e entry) bool { return identity(e.Key) == identity(fault.Key) }) {
 			entries = append(entries, entry{
 				Entry:   instances.Entry{Key: fault.Key, Host: fault.Host},
-				trouble: trouble{statemachine.InvalidEntry, fmt.Sprintf("Entry %q of %s: %s", fault.Key, names.InstanceList, fault.Message)},
+				trouble: statemachine.InvalidEntry.Because("Entry %q of %s: %s", fault.Key, names.InstanceList, fault.Message),
 			})
 		}
 	}
 	c.resolver.resolve(ctx, entries)
-	return entries, trouble{}
+	return entries, statemachine.Cause{}
 }

@@ -42,7 +42,7 @@ type matcher struct {
 	nodeAddresses []netip.Addr
 }
 
-func (m *matcher) keepAll(why trouble) {
+func (m *matcher) keepAll(why statemachine.Cause) {
 	for _, host := range m.hosts {
 		if !host.deleting {
 			host.keep(why)
@@ -50,9 +50,9 @@ func (m *matcher) keepAll(why trouble) {
 	}
 }
 
-func (h *known) keep(why trouble) {
+func (h *known) keep(why statemachine.Cause) {
 	h.matched, h.wanted.Standing = true, record.InList
-	h.wanted.TroubleReason, h.wanted.TroubleMessage = string(why.reason), why.message
+	h.wanted.TroubleReason, h.wanted.TroubleMessage = string(why.Reason), why.Message
 }
 
 func (m *matcher) match(entries []entry) {
@@ -90,11 +90,11 @@ func (m *matcher) match(entries []entry) {
 		switch {
 		case host.matched, host.deleting:
 		case doubt == nil || !host.claimed:
-			host.keep(trouble{})
+			host.keep(statemachine.Cause{})
 			host.wanted.Standing = record.Unlisted
 		case !doubt.pending:
-			host.keep(trouble{doubt.trouble.reason, fmt.Sprintf("This host is no longer listed, but is kept because the new entry %q "+
-				"may mean it. %s", doubt.Key, doubt.trouble.message)})
+			host.keep(doubt.trouble.Reason.Because("This host is no longer listed, but is kept because the new entry %q "+
+				"may mean it. %s", doubt.Key, doubt.trouble.Message))
 		}
 	}
 }
@@ -137,17 +137,17 @@ func (m *matcher) assign(host *known, e entry) {
 		return
 	}
 	host.wanted.Entry = e.Key
-	if e.trouble != (trouble{}) {
+	if e.trouble != (statemachine.Cause{}) {
 		host.keep(e.trouble)
 		return
 	}
 	address := m.choose(e.addresses, host.wanted.Address)
 	if owner := m.otherOwner(host, address); owner != "" {
-		host.keep(trouble{statemachine.AlreadyManaged, fmt.Sprintf("%s is already the address of %s. Take entry %q out of the list.", address, owner, e.Key)})
+		host.keep(statemachine.AlreadyManaged.Because("%s is already the address of %s. Take entry %q out of the list.", address, owner, e.Key))
 		return
 	}
 	host.wanted.Address, host.wanted.Username, host.wanted.Port = address.String(), e.Username, e.Port
-	host.keep(trouble{})
+	host.keep(statemachine.Cause{})
 }
 
 // choose picks, among a name's addresses, the one in use by the record or else by a Node.

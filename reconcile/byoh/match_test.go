@@ -31,7 +31,7 @@ func at(key string, addresses ...string) entry {
 
 func unresolved(key string) entry {
 	e := at(key)
-	e.trouble.reason = statemachine.Unresolvable
+	e.trouble.Reason = statemachine.Unresolvable
 	return e
 }
 

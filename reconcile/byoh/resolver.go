@@ -3,7 +3,6 @@ package byoh
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -69,8 +68,7 @@ func (r *resolver) resolve(ctx context.Context, entries []entry) {
 		}
 		e.addresses, e.pending = l.addresses, !l.done
 		if l.done && len(l.addresses) == 0 {
-			e.trouble = cmp.Or(e.trouble, trouble{statemachine.Unresolvable,
-				fmt.Sprintf("The name %s does not resolve to an IPv4 address. Correct the entry or its DNS record.", e.Host)})
+			e.trouble = cmp.Or(e.trouble, statemachine.Unresolvable.Because("The name %s does not resolve to an IPv4 address. Correct the entry or its DNS record.", e.Host))
 		}
 	}
 	r.lookups = wanted

@@ -16,18 +16,18 @@ import (
 // mostBlockersNamed keeps a message short.
 const mostBlockersNamed = 3
 
-// SlotRefusal says why a host cannot have a slot now, if it cannot. The host is woken when that may have changed.
-func (f *Fleet) SlotRefusal(key record.Key) Refusal {
+// SlotWait says why a host cannot have a slot now, if it cannot. The host is woken when that may have changed.
+func (f *Fleet) SlotWait(key record.Key) statemachine.Cause {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.slotRefusal(key)
+	return f.slotWait(key)
 }
 
 // TakeSlot gives a host a slot, unless another was quicker.
 func (f *Fleet) TakeSlot(ctx context.Context, key record.Key) (bool, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.slotRefusal(key) != (Refusal{}) {
+	if f.slotWait(key) != (statemachine.Cause{}) {
 		return false, nil
 	}
 	host := f.hosts[key]
@@ -35,22 +35,22 @@ func (f *Fleet) TakeSlot(ctx context.Context, key record.Key) (bool, error) {
 	return true, f.enter(ctx, key, host)
 }
 
-func (f *Fleet) slotRefusal(key record.Key) Refusal {
-	refusal := f.weigh(key)
-	if refusal != (Refusal{}) {
+func (f *Fleet) slotWait(key record.Key) statemachine.Cause {
+	cause := f.weigh(key)
+	if cause != (statemachine.Cause{}) {
 		f.waiting.Insert(key)
 	}
-	return refusal
+	return cause
 }
 
 // weigh holds a host's wish for a slot against the halt, the window and the budget.
-func (f *Fleet) weigh(key record.Key) Refusal {
+func (f *Fleet) weigh(key record.Key) statemachine.Cause {
 	host := f.hosts[key]
-	if f.halted(f.status.Target.Payload) {
-		return Refusal{statemachine.RolloutHalted, f.status.HaltMessage}
+	if f.status.PayloadHalt != "" {
+		return statemachine.Cause{Reason: statemachine.RolloutHalted, Message: f.status.PayloadHalt}
 	}
 	if opening, closed := f.options.Window.Next(time.Now()); closed {
-		return Refusal{statemachine.WaitingForWindow, "No drain starts before the maintenance window opens at " + opening.Format(time.RFC3339) + "."}
+		return statemachine.Cause{Reason: statemachine.WaitingForWindow, Message: "No drain starts before the maintenance window opens at " + opening.Format(time.RFC3339) + "."}
 	}
 
 	limit := f.limit()
@@ -73,7 +73,7 @@ func (f *Fleet) weigh(key record.Key) Refusal {
 		}
 	}
 	if used < limit && !tried {
-		return Refusal{}
+		return statemachine.Cause{}
 	}
 	blockers := stuck
 	// Every change of the message is a write for each waiting host, so a blip is named only if it is in the way.
@@ -86,7 +86,7 @@ func (f *Fleet) weigh(key record.Key) Refusal {
 		message += fmt.Sprintf(" Held up by %s: see the state there. A node that is down stops counting once it is paused.",
 			strings.Join(blockers[:min(len(blockers), mostBlockersNamed)], ", "))
 	}
-	return Refusal{statemachine.WaitingForSlot, message}
+	return statemachine.Cause{Reason: statemachine.WaitingForSlot, Message: message}
 }
 
 // unavailable reports whether a host counts against the budget.

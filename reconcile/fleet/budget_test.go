@@ -66,7 +66,7 @@ func TestWaitingHostIsToldOfTheBlockerAndWoken(t *testing.T) {
 	f := fleetOf("1", Host{Node: "a"}, Host{Node: "b", Down: true})
 	var woken []record.Key
 	f.wake = func(key record.Key) { woken = append(woken, key) }
-	require.Contains(t, f.SlotRefusal(key("a")).Message, "Held up by b")
+	require.Contains(t, f.SlotWait(key("a")).Message, "Held up by b")
 	require.NoError(t, f.Update(t.Context(), key("b"), Host{Node: "b", Applied: current}))
 	require.Equal(t, []record.Key{key("a")}, woken)
 }
@@ -75,36 +75,36 @@ func TestAFreeSlotDoesNotMakeAHostMissTheEndOfTheCanarysTrial(t *testing.T) {
 	f := fleetOf("1", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated})
 	var woken []record.Key
 	f.wake = func(key record.Key) { woken = append(woken, key) }
-	require.Zero(t, f.AgentRefusal(key("a")))
-	require.NotZero(t, f.AgentRefusal(key("b")))
-	require.Zero(t, f.SlotRefusal(key("b")))
+	require.Zero(t, f.TryAgent(key("a")))
+	require.NotZero(t, f.TryAgent(key("b")))
+	require.Zero(t, f.SlotWait(key("b")))
 	require.NoError(t, f.Update(t.Context(), key("a"), Host{Node: "a", Applied: current}))
 	require.Equal(t, []record.Key{key("b")}, woken)
 }
 
 func TestABlipThatIsNotInTheWayChangesNoMessage(t *testing.T) {
 	f := fleetOf("1", Host{Node: "a"}, Host{Node: "b", Slot: true}, Host{Node: "c"})
-	before := f.SlotRefusal(key("a"))
+	before := f.SlotWait(key("a"))
 	require.NoError(t, f.Update(t.Context(), key("c"), Host{Node: "c", Applied: current, Down: true}))
-	require.Equal(t, before, f.SlotRefusal(key("a")))
+	require.Equal(t, before, f.SlotWait(key("a")))
 }
 
 func TestMaintenanceIsNoTrialOfAPayload(t *testing.T) {
 	f := fleetOf("3", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated, Slot: true, Maintenance: true})
-	require.Zero(t, f.SlotRefusal(key("a")))
+	require.Zero(t, f.SlotWait(key("a")))
 	require.NoError(t, f.Remove(t.Context(), key("b")))
-	require.Zero(t, f.SlotRefusal(key("a")), "its loss says nothing of the payload")
+	require.Zero(t, f.SlotWait(key("a")), "its loss says nothing of the payload")
 
 	f = fleetOf("3", Host{Node: "a", Applied: outdated, Maintenance: true}, Host{Node: "b", Applied: outdated, Slot: true})
-	require.Zero(t, f.SlotRefusal(key("a")), "and it waits for none")
+	require.Zero(t, f.SlotWait(key("a")), "and it waits for none")
 }
 
 func TestMaintenanceOnAFailedNodeDoesNotEndItsTrial(t *testing.T) {
 	f := fleetOf("3", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated, Slot: true})
 	require.NoError(t, f.Update(t.Context(), key("b"), Host{Node: "b", Applied: outdated, Slot: true, Down: true, Maintenance: true}))
-	require.Equal(t, statemachine.WaitingForSlot, f.SlotRefusal(key("a")).Reason)
+	require.Equal(t, statemachine.WaitingForSlot, f.SlotWait(key("a")).Reason)
 	require.NoError(t, f.Remove(t.Context(), key("b")))
-	require.Equal(t, statemachine.RolloutHalted, f.SlotRefusal(key("a")).Reason)
+	require.Equal(t, statemachine.RolloutHalted, f.SlotWait(key("a")).Reason)
 }
 
 func TestVanishedHostHaltsTheRolloutUntilAnotherIsReady(t *testing.T) {
@@ -112,24 +112,27 @@ func TestVanishedHostHaltsTheRolloutUntilAnotherIsReady(t *testing.T) {
 	granted, err := f.TakeSlot(t.Context(), key("b"))
 	require.True(t, granted, err)
 	require.NoError(t, f.Remove(t.Context(), key("b")))
-	refusal := f.SlotRefusal(key("a"))
-	require.Equal(t, statemachine.RolloutHalted, refusal.Reason)
-	require.Contains(t, refusal.Message, "machine/b")
+	cause := f.SlotWait(key("a"))
+	require.Equal(t, statemachine.RolloutHalted, cause.Reason)
+	require.Contains(t, cause.Message, "machine/b")
 
-	require.NotEmpty(t, f.status.WithTarget(current, false).HaltedOn)
-	require.Empty(t, f.status.WithTarget(current, true).HaltedOn, "resumed")
-	require.Empty(t, f.status.WithTarget(outdated, false).HaltedOn, "rolled back")
+	require.NotEmpty(t, f.status.WithTarget(current, false).PayloadHalt)
+	require.Empty(t, f.status.WithTarget(current, true).PayloadHalt, "resumed")
+	require.Empty(t, f.status.WithTarget(outdated, false).PayloadHalt, "rolled back")
+	require.NoError(t, f.AgentFailed(t.Context(), key("a")))
+	mended := f.status.WithTarget(record.Applied{Payload: current.Payload, Agent: "mended"}, false)
+	require.Equal(t, cause.Message, mended.Halt(), "a new agent lifts only the agent's halt")
 	require.NoError(t, f.Update(t.Context(), key("c"), Host{Node: "c", Applied: current}))
-	require.Zero(t, f.SlotRefusal(key("a")))
+	require.Zero(t, f.SlotWait(key("a")))
 }
 
 func TestOneHostTriesANewAgentFirst(t *testing.T) {
 	f := fleetOf("1", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated})
-	require.Zero(t, f.AgentRefusal(key("a")))
-	require.Equal(t, statemachine.WaitingForCanary, f.AgentRefusal(key("b")).Reason)
-	require.Contains(t, f.AgentRefusal(key("b")).Message, "machine/a")
+	require.Zero(t, f.TryAgent(key("a")))
+	require.Equal(t, statemachine.WaitingForCanary, f.TryAgent(key("b")).Reason)
+	require.Contains(t, f.TryAgent(key("b")).Message, "machine/a")
 	f.PassCanary(key("a"))
-	require.Zero(t, f.AgentRefusal(key("b")), "an unreachable canary holds up nobody")
+	require.Zero(t, f.TryAgent(key("b")), "an unreachable canary holds up nobody")
 	require.NoError(t, f.AgentFailed(t.Context(), key("b")))
-	require.Equal(t, statemachine.RolloutHalted, f.AgentRefusal(key("a")).Reason)
+	require.Equal(t, statemachine.RolloutHalted, f.TryAgent(key("a")).Reason)
 }

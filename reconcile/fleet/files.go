@@ -3,7 +3,6 @@ package fleet
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"io"
 	"os"
 	"time"
@@ -21,7 +20,7 @@ type files struct {
 
 	agentSource remote.Source
 	loaded      *payload.Payload
-	refusal     Refusal
+	cause       statemachine.Cause
 	checked     time.Time
 }
 
@@ -47,21 +46,21 @@ func (f *files) agent(path string) (remote.Source, error) {
 }
 
 // payload gives the payload, or why it must not be applied. Its kubelet's version is given either way, if known.
-func (f *files) payload(dir string) (usable *payload.Payload, kubeletVersion string, refusal Refusal) {
-	if f.checked.IsZero() || f.refusal != (Refusal{}) && time.Since(f.checked) >= refreshInterval {
+func (f *files) payload(dir string) (usable *payload.Payload, kubeletVersion string, cause statemachine.Cause) {
+	if f.checked.IsZero() || f.cause != (statemachine.Cause{}) && time.Since(f.checked) >= refreshInterval {
 		f.checked = time.Now()
-		f.refusal = f.check(dir)
+		f.cause = f.check(dir)
 	}
 	if f.loaded != nil {
 		kubeletVersion = f.loaded.KubeletVersion()
 	}
-	if f.refusal != (Refusal{}) {
-		return nil, kubeletVersion, f.refusal
+	if f.cause != (statemachine.Cause{}) {
+		return nil, kubeletVersion, f.cause
 	}
-	return f.loaded, kubeletVersion, Refusal{}
+	return f.loaded, kubeletVersion, statemachine.Cause{}
 }
 
-func (f *files) check(dir string) Refusal {
+func (f *files) check(dir string) statemachine.Cause {
 	if f.loaded == nil {
 		loaded, err := payload.Load(dir)
 		if err != nil {
@@ -71,15 +70,15 @@ func (f *files) check(dir string) Refusal {
 	}
 	server, err := f.server.ServerVersion()
 	if err != nil {
-		return Refusal{statemachine.ClusterNotReady, fmt.Sprintf("The API server's version cannot be read: %v.", err)}
+		return statemachine.ClusterNotReady.Because("The API server's version cannot be read: %v.", err)
 	}
 	if err := payload.CheckSkew(f.loaded.KubeletVersion(), server.GitVersion); err != nil {
-		return Refusal{statemachine.PayloadTooNew, fmt.Sprintf("The payload is not applied: %v.", err)}
+		return statemachine.PayloadTooNew.Because("The payload is not applied: %v.", err)
 	}
-	return Refusal{}
+	return statemachine.Cause{}
 }
 
-func invalidPayload(err error) Refusal {
-	return Refusal{statemachine.PayloadInvalid, fmt.Sprintf("The payload cannot be used: %v. Check the image and the log of the "+
-		"operator's init container `payload`.", err)}
+func invalidPayload(err error) statemachine.Cause {
+	return statemachine.PayloadInvalid.Because("The payload cannot be used: %v. Check the image and the log of the "+
+		"operator's init container `payload`.", err)
 }

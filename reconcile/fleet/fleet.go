@@ -12,7 +12,6 @@ import (
 	"github.com/winch-operator/winch/internal/record"
 	"github.com/winch-operator/winch/internal/render"
 	"github.com/winch-operator/winch/internal/window"
-	"github.com/winch-operator/winch/statemachine"
 )
 
 // Options are the administrator's settings.
@@ -57,12 +56,6 @@ type Host struct {
 	Maintenance bool
 	// Stuck says that the host will not move on without an administrator.
 	Stuck bool
-}
-
-// Refusal says why a host must wait. Its zero value is no refusal.
-type Refusal struct {
-	Reason  statemachine.Reason
-	Message string
 }
 
 // OnChange sets the function that is told which host to look at again. It must not block.

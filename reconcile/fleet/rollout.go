@@ -42,8 +42,8 @@ func (f *Fleet) enter(ctx context.Context, key record.Key, host Host) error {
 	}
 	f.hosts[key] = host
 	status := f.status
-	if host.Applied.Payload != before.Applied.Payload && f.halted(host.Applied.Payload) {
-		status.HaltedOn, status.HaltMessage = "", ""
+	if host.Applied.Payload != before.Applied.Payload && host.Applied.Payload == status.Target.Payload {
+		status.PayloadHalt = ""
 	}
 	if err := f.save(ctx, f.reviewed(status)); err != nil {
 		f.hosts[key] = before
@@ -70,33 +70,32 @@ func (f *Fleet) reviewed(status record.Fleet) record.Fleet {
 	}
 	slices.Sort(status.Upgrading)
 	if len(vanished) > 0 {
-		status.HaltedOn = status.Target.Payload
-		status.HaltMessage = fmt.Sprintf("The rollout is halted: %s went away while it was being upgraded. It goes on once a "+
+		status.PayloadHalt = fmt.Sprintf("The rollout is halted: %s went away while it was being upgraded. It goes on once a "+
 			"host becomes Ready on this payload. Or put the previous payload back, or %s.", sets.List(vanished)[0], f.howToResume())
 	}
 	return status
 }
 
-// AgentRefusal says why a joined host may not be given the target's agent now, if it may not.
-// Until some host runs that agent, the first to ask is the only one to get it.
-func (f *Fleet) AgentRefusal(key record.Key) Refusal {
+// TryAgent asks leave to give a joined host the target's agent, and says why not if it is refused.
+// Until some host runs that agent, the first to ask becomes the canary, and is the only one to get it.
+func (f *Fleet) TryAgent(key record.Key) statemachine.Cause {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	agent := f.status.Target.Agent
-	if f.halted(agent) {
-		return Refusal{statemachine.RolloutHalted, f.status.HaltMessage}
+	if f.status.AgentHalt != "" {
+		return statemachine.Cause{Reason: statemachine.RolloutHalted, Message: f.status.AgentHalt}
 	}
 	if f.anyHost(func(h Host) bool { return h.Applied.Agent == agent }) {
-		return Refusal{}
+		return statemachine.Cause{}
 	}
 	if canary, ok := f.hosts[f.canary]; !ok || canary.Paused || canary.Leaving || canary.Slot {
 		f.canary = key
 	}
 	if f.canary == key {
-		return Refusal{}
+		return statemachine.Cause{}
 	}
 	f.waiting.Insert(key)
-	return Refusal{statemachine.WaitingForCanary, fmt.Sprintf("%s is trying the new agent first.", f.canary)}
+	return statemachine.WaitingForCanary.Because("%s is trying the new agent first.", f.canary)
 }
 
 // PassCanary lets another host go first, because this one failed for reasons of its own.
@@ -114,11 +113,10 @@ func (f *Fleet) AgentFailed(ctx context.Context, key record.Key) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	status := f.status
-	if f.halted(status.Target.Agent) || f.anyHost(func(h Host) bool { return h.Applied.Agent == status.Target.Agent }) {
+	if status.AgentHalt != "" || f.anyHost(func(h Host) bool { return h.Applied.Agent == status.Target.Agent }) {
 		return nil
 	}
-	status.HaltedOn = status.Target.Agent
-	status.HaltMessage = fmt.Sprintf("The rollout is halted: the agent of version %s did not start on %s, which keeps its previous one. "+
+	status.AgentHalt = fmt.Sprintf("The rollout is halted: the agent of version %s did not start on %s, which keeps its previous one. "+
 		"Install another version of Winch, or %s.", status.Target.Version, key, f.howToResume())
 	return f.save(ctx, status)
 }
@@ -126,10 +124,6 @@ func (f *Fleet) AgentFailed(ctx context.Context, key record.Key) error {
 // behind reports whether a host that is staying has yet to be Ready on a target's payload.
 func (h Host) behind(target record.Applied) bool {
 	return !h.Leaving && h.Applied.Payload != target.Payload
-}
-
-func (f *Fleet) halted(digest string) bool {
-	return f.status.HaltedOn != "" && f.status.HaltedOn == digest
 }
 
 func (f *Fleet) howToResume() string {

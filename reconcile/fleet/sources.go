@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -43,39 +42,39 @@ func (s *sources) target(ctx context.Context, paused bool) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	var pause Refusal
+	var pause statemachine.Cause
 	if paused {
-		pause = Refusal{statemachine.Paused, fmt.Sprintf("All hosts are paused. To go on, run `oc annotate -n %s configmap/%s %s-`.",
-			s.options.Namespace, names.FleetConfigMap, names.Paused)}
+		pause = statemachine.Paused.Because("All hosts are paused. To go on, run `oc annotate -n %s configmap/%s %s-`.",
+			s.options.Namespace, names.FleetConfigMap, names.Paused)
 	}
 	target.Hold = cmp.Or(upstream, pause, keyless, unusable)
 	target.Applied.Spec, err = digest(target.Spec)
 	return target, err
 }
 
-func (s *sources) upstream(ctx context.Context) (Refusal, error) {
+func (s *sources) upstream(ctx context.Context) (statemachine.Cause, error) {
 	namespace, installed, err := cluster.Upstream(ctx, s.reader)
 	if !installed {
-		return Refusal{}, err
+		return statemachine.Cause{}, err
 	}
-	return Refusal{statemachine.UpstreamInstalled, fmt.Sprintf("The Windows Machine Config Operator is installed (Deployment %s/%s), "+
-		"so Winch changes nothing. Uninstall it to hand its nodes over; scaling it to zero is not enough.", namespace, names.Upstream)}, nil
+	return statemachine.UpstreamInstalled.Because("The Windows Machine Config Operator is installed (Deployment %s/%s), "+
+		"so Winch changes nothing. Uninstall it to hand its nodes over; scaling it to zero is not enough.", namespace, names.Upstream), nil
 }
 
-func (s *sources) addSpec(ctx context.Context, target *Target) (Refusal, error) {
+func (s *sources) addSpec(ctx context.Context, target *Target) (statemachine.Cause, error) {
 	var err error
 	if target.Agent, err = s.files.agent(s.options.AgentPath); err != nil {
-		return Refusal{statemachine.PayloadInvalid, fmt.Sprintf("The agent cannot be read: %v. Check the operator's image.", err)}, nil
+		return statemachine.PayloadInvalid.Because("The agent cannot be read: %v. Check the operator's image.", err), nil
 	}
 	target.Applied.Agent = target.Agent.SHA256
 	target.Payload, target.kubeletVersion, target.Note = s.files.payload(s.options.PayloadDir)
 
 	snapshot, err := cluster.Read(ctx, s.reader, s.options.Namespace)
 	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
-		return Refusal{problem.Reason, problem.Message}, nil
+		return statemachine.Cause{Reason: problem.Reason, Message: problem.Message}, nil
 	}
 	if err != nil {
-		return Refusal{}, err
+		return statemachine.Cause{}, err
 	}
 	target.Platform = snapshot.Platform
 	target.Spec, err = render.Spec(snapshot, target.Payload, s.options.Render)
@@ -86,26 +85,26 @@ func (s *sources) addSpec(ctx context.Context, target *Target) (Refusal, error) 
 	if target.Payload != nil {
 		target.Applied.Payload = target.Payload.Digest()
 	}
-	return Refusal{}, err
+	return statemachine.Cause{}, err
 }
 
-func (s *sources) addKeys(ctx context.Context, target *Target) (Refusal, error) {
+func (s *sources) addKeys(ctx context.Context, target *Target) (statemachine.Cause, error) {
 	key, _, err := keyring.Current(ctx, s.reader, s.options.Namespace)
 	switch {
 	case errors.Is(err, keyring.ErrMissing):
-		return Refusal{statemachine.KeyMissing, "Waiting for a key: " + err.Error() + "."}, nil
+		return statemachine.Cause{Reason: statemachine.KeyMissing, Message: "Waiting for a key: " + err.Error() + "."}, nil
 	case errors.Is(err, keyring.ErrInvalid):
-		return Refusal{statemachine.KeyInvalid, "Waiting for a valid key: " + err.Error()}, nil
+		return statemachine.Cause{Reason: statemachine.KeyInvalid, Message: "Waiting for a valid key: " + err.Error()}, nil
 	case err != nil:
-		return Refusal{}, err
+		return statemachine.Cause{}, err
 	}
 	var secret corev1.Secret
 	if err := s.reader.Get(ctx, client.ObjectKey{Namespace: s.options.Namespace, Name: names.KeyringSecret}, &secret); client.IgnoreNotFound(err) != nil {
-		return Refusal{}, err
+		return statemachine.Cause{}, err
 	}
 	ring, current := keyring.Ring(secret.Data), sshkey.Hash(key.Signer.PublicKey())
 	if _, saved := ring.Key(current); !saved {
-		return Refusal{}, errKeyNotSaved
+		return statemachine.Cause{}, errKeyNotSaved
 	}
 	target.Applied.Key = current
 	target.Spec.Live.Keys = hostspec.Keys{Authorize: sshkey.Line(key.Signer.PublicKey()), Revoke: ring.Former(current)}
@@ -115,5 +114,5 @@ func (s *sources) addKeys(ctx context.Context, target *Target) (Refusal, error) 
 			target.Logins = append(target.Logins, Login{hash, previous.Signer})
 		}
 	}
-	return Refusal{}, nil
+	return statemachine.Cause{}, nil
 }

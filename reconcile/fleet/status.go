@@ -27,8 +27,8 @@ func (f *Fleet) save(ctx context.Context, status record.Fleet) error {
 	}
 	before := f.status
 	f.status = status
-	if status.HaltedOn != before.HaltedOn {
-		log.FromContext(ctx).Info("Rollout halt changed", "halted", status.HaltedOn != "", "detail", status.HaltMessage)
+	if status.Halt() != before.Halt() {
+		log.FromContext(ctx).Info("Rollout halt changed", "halted", status.Halt() != "", "detail", status.Halt())
 		f.wakeAll()
 	}
 	return nil

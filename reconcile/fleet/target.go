@@ -19,7 +19,7 @@ import (
 // Target is what every host is being brought to. It never changes once it is published.
 type Target struct {
 	// Hold forbids all work on hosts. Note is trouble with the payload: joined hosts keep the core that they have.
-	Hold, Note Refusal
+	Hold, Note statemachine.Cause
 	Platform   configv1.PlatformType
 	// Spec lacks what differs from host to host.
 	Spec    hostspec.Spec
@@ -39,7 +39,7 @@ type Login struct {
 }
 
 // Problem gives what an administrator must put right, if anything.
-func (t *Target) Problem() Refusal {
+func (t *Target) Problem() statemachine.Cause {
 	if t.Hold.Reason == statemachine.Paused {
 		return t.Note
 	}

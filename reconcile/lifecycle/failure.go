@@ -12,7 +12,6 @@ import (
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/remote"
-	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -27,7 +26,7 @@ const (
 
 // failure is why an action last failed. It stands until that action succeeds.
 type failure struct {
-	fleet.Refusal
+	statemachine.Cause
 	action  statemachine.Action
 	count   int
 	retryAt time.Time
@@ -36,14 +35,14 @@ type failure struct {
 }
 
 // fail notes a failure and when to try again, and tells the fleet in case the host was trying a new agent.
-func (h *host) fail(ctx context.Context, action statemachine.Action, why fleet.Refusal) error {
+func (h *host) fail(ctx context.Context, action statemachine.Action, why statemachine.Cause) error {
 	s := h.session
 	slowest := slowestRetry
 	if why.Reason == statemachine.Unreachable || why.Reason == statemachine.LoginRefused || why.Reason == statemachine.DrainBlocked {
 		slowest = slowestRedial
 	}
 	wait := min(firstRetry<<min(s.failure.count, 10), slowest)
-	s.failure = failure{Refusal: why, action: action, count: s.failure.count + 1, retryAt: h.now.Add(wait)}
+	s.failure = failure{Cause: why, action: action, count: s.failure.count + 1, retryAt: h.now.Add(wait)}
 	switch {
 	case why.Reason == statemachine.Reason(hostspec.AgentFailed) && h.joined():
 		return h.fleet.AgentFailed(ctx, h.key)
@@ -61,39 +60,36 @@ func (s *session) succeeded(action statemachine.Action) {
 
 // explain turns an operation's error into a reason and a message that says what to do. It gives neither for
 // what is expected at this point.
-func (h *host) explain(action statemachine.Action, err error) fleet.Refusal {
-	refusal := func(reason statemachine.Reason, format string, args ...any) fleet.Refusal {
-		return fleet.Refusal{Reason: reason, Message: fmt.Sprintf(format, args...)}
-	}
+func (h *host) explain(action statemachine.Action, err error) statemachine.Cause {
 	mismatch, isMismatch := errors.AsType[*remote.HostKeyError](err)
 	blocked, isBlocked := errors.AsType[*drain.BlockedError](err)
 	dialling := action == statemachine.Connect || action == statemachine.ProveKey
 	switch {
 	case isMismatch:
 		fingerprint := ssh.FingerprintSHA256(mismatch.Offered)
-		return refusal(statemachine.HostKeyMismatch, "%s offers the host key %s, which is not the pinned one, so it is sent nothing. "+
+		return statemachine.HostKeyMismatch.Because("%s offers the host key %s, which is not the pinned one, so it is sent nothing. "+
 			"If the host was rebuilt and that is its key, run `%s`.", h.address, fingerprint, h.annotate(names.TrustHostKey+"="+fingerprint))
 	case errors.Is(err, remote.ErrLoginRefused):
-		return refusal(statemachine.LoginRefused, "%s refuses the key for user %q. That is normal while its first-boot script runs; "+
+		return statemachine.LoginRefused.Because("%s refuses the key for user %q. That is normal while its first-boot script runs; "+
 			"otherwise add the public key of %s to C:\\ProgramData\\ssh\\administrators_authorized_keys.", h.address, h.user, names.PrivateKeySecret)
 	case isBlocked:
-		return refusal(statemachine.DrainBlocked, "The drain waits: %v. Scale the workload up or loosen its budget; Winch keeps trying.", blocked)
+		return statemachine.DrainBlocked.Because("The drain waits: %v. Scale the workload up or loosen its budget; Winch keeps trying.", blocked)
 	case action == statemachine.Drain && errors.Is(err, context.DeadlineExceeded):
-		return refusal(statemachine.DrainBlocked, "Evicted pods have not ended after %s. Look at the pods on node %s.", deadline(action), h.record.Node)
+		return statemachine.DrainBlocked.Because("Evicted pods have not ended after %s. Look at the pods on node %s.", deadline(action), h.record.Node)
 	case action == statemachine.Drain:
-		return refusal(statemachine.DrainBlocked, "The drain failed: %v. Winch keeps trying.", rootCause(err))
+		return statemachine.DrainBlocked.Because("The drain failed: %v. Winch keeps trying.", rootCause(err))
 	case errors.Is(err, remote.ErrDiskFull):
-		return refusal(statemachine.Reason(hostspec.DiskFull), "The host's system disk is full. Free some space.")
+		return statemachine.Reason(hostspec.DiskFull).Because("The host's system disk is full. Free some space.")
 	case errors.Is(err, remote.ErrAgentFailed):
-		return refusal(statemachine.Reason(hostspec.AgentFailed), "%v. Check that no policy or virus scanner blocks it.", err)
+		return statemachine.Reason(hostspec.AgentFailed).Because("%v. Check that no policy or virus scanner blocks it.", err)
 	case errors.Is(err, remote.ErrCut) && h.session.failure.count < cutsExpected,
 		dialling && h.record.State == statemachine.Rebooting && time.Since(h.record.Since) < statemachine.Unreachable.Patience():
-		return fleet.Refusal{}
+		return statemachine.Cause{}
 	case dialling, errors.Is(err, remote.ErrCut), errors.Is(err, context.DeadlineExceeded):
-		return refusal(statemachine.Unreachable, "%s does not answer over SSH (%v). Check that the host is on and that sshd can be "+
+		return statemachine.Unreachable.Because("%s does not answer over SSH (%v). Check that the host is on and that sshd can be "+
 			"reached from the operator's pod.%s", h.address, rootCause(err), h.howToForget())
 	default:
-		return refusal(statemachine.Reason(hostspec.ApplyFailed), "Could not %s: %v. Winch keeps trying.", action, err)
+		return statemachine.Reason(hostspec.ApplyFailed).Because("Could not %s: %v. Winch keeps trying.", action, err)
 	}
 }
 

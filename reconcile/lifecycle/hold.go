@@ -2,30 +2,28 @@ package lifecycle
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"slices"
 
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
 
 // findHold says why no work may be done on the host, if none may.
-func (h *host) findHold() fleet.Refusal {
+func (h *host) findHold() statemachine.Cause {
 	if h.target.Hold.Reason == statemachine.UpstreamInstalled {
 		return h.target.Hold
 	}
-	var paused, noPayload fleet.Refusal
+	var paused, noPayload statemachine.Cause
 	if annotated(h.object, names.Paused) {
-		paused = fleet.Refusal{Reason: statemachine.Paused, Message: fmt.Sprintf("The host is paused. To go on, run `%s`.", h.annotate(names.Paused+"-"))}
+		paused = statemachine.Paused.Because("The host is paused. To go on, run `%s`.", h.annotate(names.Paused+"-"))
 	}
 	if h.record.Applied.Spec == "" && h.fate == statemachine.Stays {
 		noPayload = h.target.Note
 	}
-	hold := cmp.Or(paused, h.fault, h.target.Hold, noPayload, h.addressRefusal())
-	if hold != (fleet.Refusal{}) || annotated(h.object, names.Maintenance) {
+	hold := cmp.Or(paused, h.fault, h.target.Hold, noPayload, h.addressFault())
+	if hold != (statemachine.Cause{}) || annotated(h.object, names.Maintenance) {
 		// Nobody may wait for a host that is not going to be spoken to.
 		h.fleet.PassCanary(h.key)
 		return hold
@@ -34,22 +32,22 @@ func (h *host) findHold() fleet.Refusal {
 	agent := h.record.Applied.Agent
 	if agent != "" && agent != h.target.Applied.Agent && h.fate == statemachine.Stays && record.NodeReady(h.node) &&
 		!h.record.Slot && h.due(h.session.failure.retryAt) {
-		return h.fleet.AgentRefusal(h.key)
+		return h.fleet.TryAgent(h.key)
 	}
-	return fleet.Refusal{}
+	return statemachine.Cause{}
 }
 
-// addressRefusal says why the host's address cannot be dialled, if it cannot.
-func (h *host) addressRefusal() fleet.Refusal {
+// addressFault says why the host's address cannot be dialled, if it cannot.
+func (h *host) addressFault() statemachine.Cause {
 	address := h.address.Addr()
 	switch {
 	case !address.IsValid():
-		return fleet.Refusal{Reason: statemachine.WaitingForAddress, Message: "Waiting for the host to exist and to have an IPv4 address."}
+		return statemachine.WaitingForAddress.Because("Waiting for the host to exist and to have an IPv4 address.")
 	case !h.options.allow(address):
-		return fleet.Refusal{Reason: statemachine.AddressNotAllowed, Message: fmt.Sprintf("Winch does not dial %s: it dials only "+
-			"addresses in --host-cidrs, by default unicast ones that are not link-local. Correct the address or that flag.", address)}
+		return statemachine.AddressNotAllowed.Because("Winch does not dial %s: it dials only "+
+			"addresses in --host-cidrs, by default unicast ones that are not link-local. Correct the address or that flag.", address)
 	default:
-		return fleet.Refusal{}
+		return statemachine.Cause{}
 	}
 }
 

@@ -27,11 +27,11 @@ type host struct {
 	// node is nil when the host has none.
 	node *corev1.Node
 	// hold forbids all work on the host.
-	hold fleet.Refusal
+	hold statemachine.Cause
 	// spent lists the administrator's annotations that the next store removes.
 	spent []string
-	// refusals explain the waits that this pass has met.
-	refusals []fleet.Refusal
+	// causes explain the waits that this pass has met.
+	causes []statemachine.Cause
 	// now is when the pass began. One reading of the clock keeps its decisions consistent.
 	now time.Time
 	// again is how soon this pass wants another, if no event brings one.

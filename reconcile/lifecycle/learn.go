@@ -8,7 +8,6 @@ import (
 
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -75,7 +74,7 @@ func (h *host) learnAnswer(ctx context.Context, answer *answer) error {
 	}
 	if conflict != "" {
 		s.answer = nil
-		return h.fail(ctx, claiming, fleet.Refusal{Reason: statemachine.NodeNameTaken, Message: conflict})
+		return h.fail(ctx, claiming, statemachine.Cause{Reason: statemachine.NodeNameTaken, Message: conflict})
 	}
 	if s.failure.action == claiming {
 		s.failure = failure{}

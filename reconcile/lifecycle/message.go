@@ -56,9 +56,9 @@ func (h *host) message(reason statemachine.Reason) string {
 }
 
 func (h *host) describe(reason statemachine.Reason) string {
-	for _, refusal := range h.refusals {
-		if refusal.Reason == reason {
-			return refusal.Message
+	for _, cause := range h.causes {
+		if cause.Reason == reason {
+			return cause.Message
 		}
 	}
 	node := h.record.Node

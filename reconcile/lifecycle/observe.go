@@ -8,7 +8,6 @@ import (
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -39,12 +38,12 @@ func (h *host) observe() statemachine.Observation {
 		Report: h.report(),
 		Node:   h.observeNode(),
 	}
-	var slot fleet.Refusal
+	var slot statemachine.Cause
 	if o.WantsDisruption() && !o.Slot && (o.Joined || o.Node.Exists) {
-		slot = h.fleet.SlotRefusal(h.key)
+		slot = h.fleet.SlotWait(h.key)
 		o.SlotWait = slot.Reason
 	}
-	h.refusals = []fleet.Refusal{h.hold, s.failure.Refusal, note, slot}
+	h.causes = []statemachine.Cause{h.hold, s.failure.Cause, note, slot}
 	return o
 }
 

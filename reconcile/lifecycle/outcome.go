@@ -10,7 +10,6 @@ import (
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/remote"
-	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -76,7 +75,7 @@ func (h *host) learnStatus(ctx context.Context, action statemachine.Action, stat
 			// The next login proves the new key, which the problem would otherwise put off.
 			s.hangUp()
 		}
-		return h.fail(ctx, action, fleet.Refusal{Reason: statemachine.Reason(status.Problem.Kind), Message: status.Problem.Message})
+		return h.fail(ctx, action, statemachine.Cause{Reason: statemachine.Reason(status.Problem.Kind), Message: status.Problem.Message})
 	case unchanged && action == statemachine.Apply:
 		return h.fail(ctx, action, h.explain(action, errNoProgress))
 	case status.Converged() && usesLink(s.failure.action):

@@ -67,7 +67,7 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	collectHosts(out, all.Hosts)
 	out <- gauge(outdatedMetric, len(all.Filter(all.Outdated)))
 	out <- gauge(oldKeyMetric, len(all.Filter(all.OnOldKey)))
-	out <- flag(haltedMetric, all.Fleet.HaltedOn != "")
+	out <- flag(haltedMetric, all.Fleet.Halt() != "")
 	out <- flag(pausedMetric, all.Fleet.Paused)
 	// An API server that is away costs this one series, not the scrape.
 	if server, err := c.server.ServerVersionWithContext(ctx); err == nil {

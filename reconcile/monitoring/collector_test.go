@@ -33,7 +33,7 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 		require.NoError(t, r.Write(configMap))
 		return configMap
 	}
-	fleet := record.Fleet{Target: record.Applied{Key: "new"}, KubeletVersion: "v1.32.4", HaltedOn: "a"}
+	fleet := record.Fleet{Target: record.Applied{Key: "new"}, KubeletVersion: "v1.32.4", AgentHalt: "a"}
 	c := &collector{
 		namespace: namespace,
 		server:    &fakediscovery.FakeDiscovery{Fake: &clienttesting.Fake{}, FakedServerVersion: &version.Info{GitVersion: "v1.34.0"}},

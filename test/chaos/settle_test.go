@@ -61,12 +61,12 @@ func (c *campaign) tend() {
 		c.operators.Unlock()
 	}
 	fleet := &corev1.ConfigMap{ObjectMeta: named(sandbox.Namespace, "winch-fleet")}
-	if c.get(c.ctx, fleet) != nil || fleet.Data["haltedOn"] == "" {
+	if c.get(c.ctx, fleet) != nil || fleet.Data["payloadHalt"]+fleet.Data["agentHalt"] == "" {
 		return
 	}
 	if _, asked := fleet.Annotations[sandbox.Prefix+"resume"]; !asked && c.annotate(c.ctx, fleet, "resume", "") == nil {
 		c.halts++
-		c.t.Logf("%s resumed: %s", time.Now().UTC().Format(clock), fleet.Data["haltMessage"])
+		c.t.Logf("%s resumed: %s", time.Now().UTC().Format(clock), fleet.Data["payloadHalt"]+fleet.Data["agentHalt"])
 	}
 }
 
