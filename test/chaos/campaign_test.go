@@ -74,7 +74,7 @@ func TestInvariantsHoldUnderFaults(t *testing.T) {
 	c.settle(lastQuiet(*faultsFlag))
 	c.checkTrail()
 
-	require.NoError(t, context.Cause(c.ctx), "to replay the schedule: make chaos ARGS='-seed=%d -faults=%d -dir=/tmp/chaos'", *seedFlag, *faultsFlag)
+	require.NoError(t, context.Cause(c.ctx), "to replay the schedule: make chaos ARGS='-seed=%d -faults=%d'", *seedFlag, *faultsFlag)
 	struck := c.traps.counts()
 	for _, name := range slices.Sorted(maps.Keys(struck)) {
 		t.Logf("%5d  %s", struck[name], name)

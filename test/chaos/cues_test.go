@@ -62,7 +62,7 @@ func (b blow) String() string {
 
 // observeHost hears of all that happens on a host, as it happens.
 func (c *campaign) observeHost(address string, event simhost.Event) {
-	// These two also come while the sandbox makes and ends a host, when it cannot be asked for it.
+	// These two also come while the sandbox makes or ends a host, and cannot be asked about it.
 	if event.Kind == simhost.WentDown || event.Kind == simhost.FileWritten || !c.underWay() {
 		return
 	}

@@ -34,10 +34,10 @@ func (c *campaign) checkHostEvent(m *member, event simhost.Event) {
 			c.violate("a needless reboot: %s has the Containers feature, and no request is open", m)
 		}
 		c.checkDrained(m, "it was restarted")
-	case event.Kind == simhost.LoggedIn:
+	case event.Kind == simhost.LoggedIn, event.Kind == simhost.CommandStarted:
 		c.trail.active()
 		if since := m.stranger.Load(); since != nil && event.Time.After(*since) {
-			c.violate("a login to a host whose key changed: %s", m)
+			c.violate("something is sent to a host whose key changed: %s", m)
 		}
 	case event.Kind == simhost.LoginRefused, event.Kind == simhost.FileRenamed && event.Subject == simhost.AuthorizedKeysPath:
 		c.checkNotLockedOut(m)

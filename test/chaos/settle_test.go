@@ -46,7 +46,7 @@ func (c *campaign) settle(quiet time.Duration) {
 			return
 		case calm < settlePatience:
 		case err == nil:
-			c.violate("the fleet has settled, and the operator goes on writing or logging in")
+			c.violate("the fleet has settled, and the operator goes on writing or talking to hosts")
 		default:
 			c.violate("the fleet does not settle once faults stop:\n%v", err)
 		}

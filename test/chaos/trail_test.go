@@ -17,7 +17,7 @@ import (
 type trail struct {
 	// read is how far each log has been checked.
 	read map[string]int64
-	// lastActive is when it last wrote to the API server or logged in to a host.
+	// lastActive is when it last wrote to the API server or spoke to a host.
 	lastActive atomic.Pointer[time.Time]
 }
 

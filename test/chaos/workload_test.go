@@ -17,7 +17,7 @@ import (
 const (
 	machines    = 4
 	listedHosts = 4
-	budget      = 3
+	budget      = 2
 )
 
 // join brings up the first fleet, with no faults.
