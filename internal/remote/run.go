@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -77,7 +78,7 @@ func (h *Host) execute(command string) (hostspec.Status, error) {
 	case ended != nil && !errors.As(ended, &exit):
 		return hostspec.Status{}, fmt.Errorf("running the agent: %w", ended)
 	case ended != nil || len(bytes.TrimSpace(stdout.data)) == 0:
-		return hostspec.Status{}, fmt.Errorf("%w; check that no policy or virus scanner blocks it. It said: %s", ErrAgentFailed, stderr.data)
+		return hostspec.Status{}, fmt.Errorf("%w (%s)", ErrAgentFailed, cmp.Or(string(bytes.TrimSpace(stderr.data)), "it ended without a word"))
 	}
 	return hostspec.Status{}, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -57,7 +58,8 @@ func (s *Sandbox) newReplica() (*Operator, error) {
 	if s.replicas = append(s.replicas, o); len(s.replicas) > 1 {
 		o.name = fmt.Sprint("operator-", len(s.replicas))
 	}
-	return o, nil
+	// An earlier sandbox in this directory may have had a replica of that name.
+	return o, os.RemoveAll(o.LogPath())
 }
 
 // Start returns once the webhooks answer through the API server. A replica that runs is left running.
