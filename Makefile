@@ -25,7 +25,7 @@ GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build control-plane demo sandbox test lint bench bench-idle bench-busy chaos clean FORCE
+.PHONY: help build control-plane demo sandbox test lint bench bench-idle bench-busy chaos picture clean FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -68,6 +68,10 @@ bench-busy:
 
 chaos: build ## Run the fault campaign; flags go in ARGS
 	go test -count=1 -timeout 0 -v ./test/chaos -args -faults=1000 $(ARGS)
+
+picture: build ## Draw the README's picture from a run of the demo
+	bin/winch-sandbox demo >bin/demo.txt
+	fold -s -w 122 bin/demo.txt | awk -f .ci/picture.awk >docs/demo.svg
 
 clean: ## Remove all that was built
 	rm -rf bin dist .sandbox
