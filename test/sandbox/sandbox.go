@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"time"
@@ -74,6 +75,8 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	if err := options.complete(); err != nil {
 		return nil, err
 	}
+	// The hosts live in this process, and turn every byte that they are sent into garbage.
+	debug.SetGCPercent(200)
 	dir, err := filepath.Abs(options.Dir)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package simhost
 import (
 	"errors"
 	"io/fs"
-	"path"
 	"strings"
 	"time"
 
@@ -39,12 +38,32 @@ func newDisk(home string) disk {
 }
 
 func segments(name string) ([]string, error) {
-	rest := strings.ReplaceAll(name, `\`, "/")
-	if len(rest) < 3 || fold(rest[:3]) != "c:/" ||
-		strings.ContainsAny(rest[2:], `<>:"|?*`) || strings.ContainsFunc(rest, func(r rune) bool { return r < ' ' }) {
+	if len(name) < 3 || !strings.EqualFold(name[:2], "c:") || !isSeparator(rune(name[2])) || strings.ContainsFunc(name[2:], isForbidden) {
 		return nil, errBadPath
 	}
-	return strings.FieldsFunc(path.Clean(rest[2:]), func(r rune) bool { return r == '/' }), nil
+	parts := make([]string, 0, usualDepth)
+	for part := range strings.FieldsFuncSeq(name[2:], isSeparator) {
+		switch part {
+		case ".":
+		case "..":
+			parts = parts[:max(0, len(parts)-1)]
+		default:
+			parts = append(parts, part)
+		}
+	}
+	return parts, nil
+}
+
+const usualDepth = 5
+
+func isSeparator(r rune) bool { return r == '\\' || r == '/' }
+
+func isForbidden(r rune) bool {
+	switch r {
+	case '<', '>', ':', '"', '|', '?', '*':
+		return true
+	}
+	return r < ' '
 }
 
 // locate gives the directory that holds a path, and the name in it.
