@@ -58,6 +58,8 @@ spec:
             - name: POD_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
+            # The heap is small, so collecting it twice as often costs little.
+            - {name: GOGC, value: "50"}
           ports:
             - {name: webhook, containerPort: 9443}
             - {name: metrics, containerPort: 8443}
@@ -71,7 +73,7 @@ spec:
             timeoutSeconds: 5
           securityContext: *restricted
           resources:
-            requests: {cpu: 10m, memory: 100Mi}
+            requests: {cpu: 10m, memory: 64Mi}
           terminationMessagePolicy: FallbackToLogsOnError
           volumeMounts:
             - {name: payload, mountPath: /payload, readOnly: true}
