@@ -75,8 +75,6 @@ func (h *host) storeUpload(upload string, blob hostspec.Blob) error {
 			h.log.Info("dropping a damaged upload", "blob", blob.SHA256, "cause", err.Error())
 		case err != nil:
 			return err
-		default:
-			h.remember(storedBlob(blob.SHA256), blob.SHA256)
 		}
 	}
 	return h.removeFile(upload)
@@ -94,7 +92,7 @@ func (h *host) unpack(upload string, blob hostspec.Blob) error {
 			return err
 		}
 	}
-	return h.write(storedBlob(blob.SHA256), content, blob.SHA256)
+	return h.writeVerified(storedBlob(blob.SHA256), content, blob.SHA256)
 }
 
 // openArchive gives the bytes of an archive's entry. The entry's name is never used, so it can lead nowhere.

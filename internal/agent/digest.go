@@ -43,19 +43,22 @@ func (h *host) digest(path string) string {
 	return sum
 }
 
-// remember notes the hash of a file that was just written.
-func (h *host) remember(path, hash string) {
-	if info, err := h.sys.Stat(path); err == nil {
-		h.state.Hashes[strings.ToLower(path)], h.unsaved = stamped(info, hash), true
+// writeVerified writes a file that must have a hash, and remembers that it has.
+func (h *host) writeVerified(path string, content io.Reader, hash string) error {
+	known, err := h.write(path, content, hash)
+	if err == nil {
+		h.state.Hashes[strings.ToLower(path)], h.unsaved = known, true
 	}
+	return err
 }
 
 func (h *host) copyVerified(to, from, hash string) error {
-	err := h.copyFile(to, from, hash)
-	if err == nil {
-		h.remember(to, hash)
+	source, err := h.sys.Open(from)
+	if err != nil {
+		return err
 	}
-	return err
+	defer source.Close()
+	return h.writeVerified(to, source, hash)
 }
 
 func stamped(info fs.FileInfo, hash string) knownHash {

@@ -54,37 +54,38 @@ func (d disk) fill(path string, content io.Reader) (string, error) {
 }
 
 // write replaces a file in one step, and checks the content against wantHash if one is given.
-// The file is born in a protected directory, so only administrators can ever open it.
-func (d disk) write(path string, content io.Reader, wantHash string) error {
+// The file is born in a protected directory, so only administrators can ever open it. It is described there too,
+// before anything else can have changed it.
+func (d disk) write(path string, content io.Reader, wantHash string) (knownHash, error) {
 	const draft = scratchDir + `\draft`
 	if err := errors.Join(d.mkdirAll(scratchDir), d.mkdirAll(parent(path))); err != nil {
-		return err
+		return knownHash{}, err
 	}
 	hash, err := d.fill(draft, content)
 	if err != nil {
-		return err
+		return knownHash{}, err
 	}
+	info, err := d.files.Stat(draft)
 	if wantHash != "" && hash != wantHash {
 		err = errWrongHash
-	} else if err = d.files.Rename(draft, path); err != nil && isExecutable(path) {
-		// A running executable cannot be replaced, but it can be moved out of the way.
-		if d.files.Rename(path, join(scratchDir, rand.Text())) == nil {
-			err = d.files.Rename(draft, path)
-		}
+	}
+	if err == nil {
+		err = d.replace(path, draft)
 	}
 	if err != nil {
 		_ = d.files.Remove(draft)
+		return knownHash{}, err
 	}
-	return err
+	return stamped(info, hash), nil
 }
 
-func (d disk) copyFile(to, from, wantHash string) error {
-	source, err := d.files.Open(from)
-	if err != nil {
-		return err
+func (d disk) replace(path, with string) error {
+	err := d.files.Rename(with, path)
+	// A running executable cannot be replaced, but it can be moved out of the way.
+	if err != nil && isExecutable(path) && d.files.Rename(path, join(scratchDir, rand.Text())) == nil {
+		return d.files.Rename(with, path)
 	}
-	defer source.Close()
-	return d.write(to, source, wantHash)
+	return err
 }
 
 // absentDirs lists dir and those of its ancestors that do not exist, outermost first.

@@ -34,11 +34,7 @@ func (p *pass) writeFile(ctx context.Context, file hostspec.File, hash string) e
 	if file.Blob != nil {
 		return p.restore(file)
 	}
-	err := p.write(file.Path, bytes.NewReader(p.content(file)), "")
-	if err == nil {
-		p.remember(file.Path, hash)
-	}
-	return err
+	return p.writeVerified(file.Path, bytes.NewReader(p.content(file)), hash)
 }
 
 // endOrphanedHelpers ends the processes of an executable that have outlived their service.

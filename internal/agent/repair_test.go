@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -84,6 +85,25 @@ func TestRemadeNetworkRestartsKubeProxyAlone(t *testing.T) {
 	assert.Equal(t, []string{"kube-proxy"}, stopped())
 	assert.Contains(t, r.read(cniFile), "10.132.2.0/24")
 	assert.False(t, r.has(leaseFile))
+}
+
+func TestFileDamagedAsItLandsIsRepaired(t *testing.T) {
+	for _, path := range []string{bootstrapFile, exporterExe} {
+		var r *rig
+		var once sync.Once
+		r = newRig(t, func(c *simhost.Config) {
+			c.Observe = func(event simhost.Event) {
+				if event.Kind == simhost.FileRenamed && event.Subject == path {
+					once.Do(func() { r.write(path, "damaged") })
+				}
+			}
+		})
+		r.approve(true)
+		r.upload(r.plan())
+		r.applyDrained()
+		r.applyDrained()
+		assert.NotEqual(t, "damaged", r.read(path), path)
+	}
 }
 
 func TestOverlayThatLeavesItsNetworkMissingIsRestarted(t *testing.T) {

@@ -171,11 +171,12 @@ func (h *host) flush() error {
 }
 
 func (h *host) store(data []byte) error {
-	if err := h.write(stateFiles[0], bytes.NewReader(data), ""); err != nil {
+	if _, err := h.write(stateFiles[0], bytes.NewReader(data), ""); err != nil {
 		return wrap("saving the agent's state", err)
 	}
 	// The state is now safe, so a failed copy only needs another try.
-	h.unsaved = h.write(stateFiles[1], bytes.NewReader(data), "") != nil
+	_, err := h.write(stateFiles[1], bytes.NewReader(data), "")
+	h.unsaved = err != nil
 	h.stamp = h.stateStamp()
 	return nil
 }

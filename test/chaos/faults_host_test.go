@@ -64,16 +64,18 @@ func fillDisk(c *campaign, b blow) func() {
 
 // damageFile takes any file that Winch put on the host, but for the second copy of the agent's state.
 // The credentials of the kubelet and the overlay are their own.
-func damageFile(_ *campaign, b blow) func() {
+func damageFile(c *campaign, b blow) func() {
 	paths := slices.DeleteFunc(b.host.Show().Files, func(path string) bool {
 		ours := strings.HasPrefix(path, `C:\k\`) || strings.HasPrefix(path, b.host.Home())
 		return !ours || path == `C:\k\kubeconfig` || strings.Contains(path, "ovnkube-client-") || path == `C:\k\winch\state-copy.json`
 	})
 	// Writing to a file that a removal has just taken would make it again.
-	if len(paths) == 0 || b.host.leaving.Load() || b.host.WriteFile(choose(b.pick, paths...), []byte(rot)) != nil {
+	if len(paths) == 0 || b.host.leaving.Load() {
 		return nil
 	}
-	return selfMending
+	path := choose(b.pick, paths...)
+	c.t.Logf("damaging %s on %s", path, b.host)
+	return done(b.host.WriteFile(path, []byte(rot)))
 }
 
 func answerGarbage(c *campaign, b blow) func() { return c.babble(b, simhost.GarbageReply) }

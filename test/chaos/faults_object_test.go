@@ -11,7 +11,7 @@ import (
 	"github.com/winch-operator/winch/test/sandbox"
 )
 
-// done is the mend of a fault that is one call to the API server, and nil if that failed.
+// done is the mend of a fault that is one call, and nil if that failed.
 func done(err error) func() {
 	if err != nil {
 		return nil

@@ -14,6 +14,7 @@ import (
 
 	"github.com/winch-operator/winch/test/sandbox"
 	"github.com/winch-operator/winch/test/sandbox/openshift"
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 const (
@@ -78,9 +79,9 @@ func (c *campaign) unsettled() error {
 	}
 	const size = machines + listedHosts
 	if len(records) != size || len(nodes) != size || slices.ContainsFunc(records, func(r sandbox.Record) bool { return r.State != "Ready" || r.Reason != "UpToDate" }) {
-		return fmt.Errorf("want %d hosts, all Ready, and there are %d Nodes and these records: %v", size, len(nodes), records)
+		err = fmt.Errorf("want %d hosts, all Ready, and there are %d Nodes and these records: %v", size, len(nodes), records)
 	}
-	problems := []error{c.get(c.ctx, userData()), c.get(c.ctx, keyring()), c.get(c.ctx, secret(sandbox.Namespace, "winch-webhook-ca"))}
+	problems := []error{err, c.get(c.ctx, userData()), c.get(c.ctx, keyring()), c.get(c.ctx, secret(sandbox.Namespace, "winch-webhook-ca"))}
 	for _, m := range c.fleet(anyMember) {
 		problem := m.notClean()
 		if m.wanted() {
@@ -116,7 +117,8 @@ func (c *campaign) notCurrent(m *member) error {
 	}
 	for _, service := range append([]string{"winch-agent"}, podServices...) {
 		if shown.Services[service] != "Running" {
-			return fmt.Errorf("its service %s does not run", service)
+			failures := m.Journal(simhost.ServiceFailed)
+			return fmt.Errorf("its service %s does not run; the last to fail was %v", service, failures[max(0, len(failures)-1):])
 		}
 	}
 	for _, path := range shown.Files {
