@@ -61,8 +61,9 @@ func Quiet(pass func(context.Context) (time.Duration, error)) reconcile.Func {
 
 // Result ends a pass. Losing a race with another writer is no error, and nor is being shut down.
 func Result(ctx context.Context, again time.Duration, err error) (reconcile.Result, error) {
+	shuttingDown := ctx.Err() != nil
 	switch {
-	case err == nil, ctx.Err() != nil:
+	case err == nil, shuttingDown:
 		return reconcile.Result{RequeueAfter: again}, nil
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
 		return reconcile.Result{RequeueAfter: raceRetry}, nil

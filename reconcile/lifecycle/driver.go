@@ -130,12 +130,8 @@ func (d *Driver) pass(ctx context.Context, key record.Key) (time.Duration, error
 		}
 		return 0, d.fleet.Remove(ctx, key)
 	}
-	if key.Listed && record.Restored(h.object) {
-		// It is from a backup, and means nothing until it has been compared with today's list.
-		return 0, nil
-	}
-	if h.session.released || h.session.aheadOf(h.object, h.node) {
-		// The watch will bring our own write, and with it the next pass.
+	if h.unvetted() || h.session.released || h.session.aheadOf(h.object, h.node) {
+		// The watch will bring the write that is due, and with it the next pass.
 		return 0, nil
 	}
 	if err := h.advance(ctx); err != nil {

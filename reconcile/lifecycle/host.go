@@ -66,7 +66,7 @@ func (d *Driver) read(ctx context.Context, key record.Key, target *fleet.Target)
 	if h.address.IsValid() {
 		h.record.Address = h.address.Addr().String()
 	}
-	if h.record.HostKey == "" && h.fate == statemachine.Stays && !(key.Listed && record.Restored(h.object)) {
+	if h.record.HostKey == "" && h.fate == statemachine.Stays && !h.unvetted() {
 		if err := h.recoverFromNode(ctx); err != nil {
 			return nil, err
 		}
@@ -96,6 +96,9 @@ func (h *host) advance(ctx context.Context) error {
 		}
 	}
 }
+
+// unvetted reports whether the record is from a backup, and has yet to be compared with today's list.
+func (h *host) unvetted() bool { return h.key.Listed && record.Restored(h.object) }
 
 func (h *host) joined() bool { return h.record.Joined(h.node) }
 
