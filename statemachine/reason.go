@@ -74,7 +74,7 @@ func (r Reason) Trouble() bool {
 	}
 }
 
-// Fleeting reports whether a reason is often over within a second of a healthy host's work.
+// Fleeting reports whether a reason is often over within moments on a healthy host.
 func (r Reason) Fleeting() bool {
 	switch r {
 	case Connecting, Applying, WaitingForCertificate, WaitingForPodNetwork, WaitingForCanary, NodeMissing, NodeNotReady:

@@ -3,6 +3,7 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -61,11 +62,10 @@ func Quiet(pass func(context.Context) (time.Duration, error)) reconcile.Func {
 
 // Result ends a pass. Losing a race with another writer is no error, and nor is being shut down.
 func Result(ctx context.Context, again time.Duration, err error) (reconcile.Result, error) {
-	shuttingDown := ctx.Err() != nil
 	switch {
-	case err == nil, shuttingDown:
+	case err == nil:
 		return reconcile.Result{RequeueAfter: again}, nil
-	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err), errors.Is(ctx.Err(), context.Canceled):
 		return reconcile.Result{RequeueAfter: raceRetry}, nil
 	default:
 		return reconcile.Result{}, err

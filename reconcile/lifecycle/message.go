@@ -13,7 +13,7 @@ import (
 
 const (
 	// settleTime is how long a fleeting reason must last to be worth a write.
-	settleTime = time.Second
+	settleTime = 3 * time.Second
 	// longestMessage leaves room for the reason within the 1 kB of an Event's note.
 	longestMessage = 960
 )
