@@ -22,6 +22,7 @@ func (p *pass) tidy(context.Context) {
 	if p.state.Leaving == nil {
 		p.removeStrayDirectories()
 	}
+	p.rotateLogs()
 	for _, file := range blobFiles(p.core) {
 		p.check(p.storeFromPlace(file))
 	}

@@ -30,6 +30,14 @@ type Core struct {
 	Ports             []Port      `json:"ports,omitempty"`
 	// DefenderExclusions are executables whose file access Defender must not scan.
 	DefenderExclusions []string `json:"defenderExclusions,omitempty"`
+	Logs               []Log    `json:"logs,omitempty"`
+}
+
+// Log is a file that its program only appends to and never rotates, so the agent does.
+type Log struct {
+	Path string `json:"path"`
+	// MaxBytes is the size past which it is rotated.
+	MaxBytes int64 `json:"maxBytes"`
 }
 
 // Live is applied at once, under running pods.

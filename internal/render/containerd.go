@@ -17,12 +17,13 @@ func (b *builder) addContainerd() {
 	containerd := b.program(payload.Containerd)
 	shim := b.program(payload.Shim)
 	config := b.file(containerdConfigPath, containerdConfig())
+	log := b.rotatedByAgent(b.logFile(containerdService))
 	b.directory(registriesDir)
 	b.core.DefenderExclusions = append(b.core.DefenderExclusions, containerd)
 	b.service(hostspec.Service{
 		Name: containerdService,
 		Command: []string{
-			containerd, "--config", config, "--log-file", b.logFile(containerdService), "--log-level", b.logLevel(), "--run-service",
+			containerd, "--config", config, "--log-file", log, "--log-level", b.logLevel(), "--run-service",
 		},
 		Environment: b.proxyEnvironment(),
 		Reads:       []string{config, shim},

@@ -28,7 +28,7 @@ func (b *builder) addExporter() {
 			"--collectors.enabled", "cpu,logical_disk,net,os,service,system,container,memory,cpu_info",
 			"--web.config.file", config,
 			"--log.level", b.logLevel(),
-			"--log.file", b.logFile(exporterService),
+			"--log.file", b.rotatedByAgent(b.logFile(exporterService)),
 		},
 		Reads: []string{config},
 		// It loads the pair at every handshake, so a renewal needs no restart.

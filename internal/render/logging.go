@@ -12,8 +12,11 @@ const rotationSince = 34
 
 // loggedService adds a service behind the log runner, for programs that write only to standard error.
 func (b *builder) loggedService(service hostspec.Service) {
-	runner := []string{b.program(payload.LogRunner), "-log-file=" + b.logFile(service.Name)}
-	if b.minor >= rotationSince {
+	log := b.logFile(service.Name)
+	runner := []string{b.program(payload.LogRunner), "-log-file=" + log}
+	if b.minor < rotationSince {
+		b.rotatedByAgent(log)
+	} else {
 		runner = append(runner,
 			fmt.Sprintf("-log-file-size=%d", b.options.LogSize),
 			"-log-file-age="+b.options.LogAge.String(),
@@ -25,6 +28,14 @@ func (b *builder) loggedService(service hostspec.Service) {
 	service.Helpers = append(service.Helpers, program)
 	service.Command = append(runner, service.Command...)
 	b.service(service)
+}
+
+// rotatedByAgent bounds a log whose program cannot. That program must open it for appending.
+func (b *builder) rotatedByAgent(path string) string {
+	if b.options.LogSize > 0 {
+		b.core.Logs = append(b.core.Logs, hostspec.Log{Path: path, MaxBytes: b.options.LogSize})
+	}
+	return path
 }
 
 func (b *builder) verbosityFlag() string {

@@ -32,8 +32,8 @@ type Options struct {
 func (o *Options) Bind(flags *flag.FlagSet) {
 	o.LogSize, o.LogAge, o.LogFlush = defaultLogSize, defaultLogAge, defaultLogFlush
 	flags.BoolVar(&o.Debug, "host-debug", false, "make the services on hosts log in detail")
-	flags.Var((*logSize)(&o.LogSize), "host-log-size", "`size` at which the logs of the kubelet, kube-proxy and csi-proxy start afresh; 0 for never")
-	flags.Var((*interval)(&o.LogAge), "host-log-age", "`age` at which rotated logs are deleted; 0 for never")
+	flags.Var((*logSize)(&o.LogSize), "host-log-size", "`size` at which the logs of the services on hosts start afresh; 0 for never")
+	flags.Var((*interval)(&o.LogAge), "host-log-age", "`age` at which the kubelet's and kube-proxy's rotated logs are deleted; 0 for never")
 	flags.Var((*interval)(&o.LogFlush), "host-log-flush", "`interval` at which the kubelet's and kube-proxy's logs are written to disk; 0 leaves it to Windows")
 }
 

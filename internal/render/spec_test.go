@@ -157,6 +157,19 @@ func TestFlagsFollowThePayloadsRelease(t *testing.T) {
 	assert.Contains(t, old.Core.Files, hostspec.File{Path: cloudConfigPath, Content: []byte(hostspec.NodeName)}, "the cluster's text is no template")
 }
 
+func TestTheAgentRotatesTheLogsThatNoProgramDoes(t *testing.T) {
+	log := func(name string) hostspec.Log {
+		return hostspec.Log{Path: `C:\var\log\` + name + `\` + name + ".log", MaxBytes: 100 << 20}
+	}
+	always := []hostspec.Log{log("containerd"), log("windows_exporter")}
+	assert.ElementsMatch(t, always, specOf(t, snapshotOn("None"), release).Core.Logs)
+	assert.ElementsMatch(t, append(always, log("kubelet"), log("kube-proxy")), specOf(t, snapshotOn("None"), "v1.33.4").Core.Logs)
+
+	off, err := Spec(snapshotOn("None"), payloadtest.Load(t, payloadtest.Files(release)), Options{})
+	require.NoError(t, err)
+	assert.Empty(t, off.Core.Logs)
+}
+
 func TestSlipsInLogSettingsAreRefused(t *testing.T) {
 	for _, arg := range []string{"-host-log-size=100m", "-host-log-size=-1G", "-host-log-size=1MB", "-host-log-age=-1h", "-host-log-flush=5"} {
 		_, err := parseOptions(arg)
