@@ -87,6 +87,25 @@ func TestAMachineVariableIsUnset(t *testing.T) {
 	assert.ErrorIs(t, err, registry.ErrNotExist)
 }
 
+func TestALogIsEmptiedUnderTheProgramThatAppendsToIt(t *testing.T) {
+	host, name := disposableHost(t)
+	path := `C:\` + name + ".log"
+	program, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o200)
+	require.NoError(t, err)
+	defer program.Close()
+	_, err = program.WriteString("before")
+	require.NoError(t, err)
+
+	emptied, err := host.Create(path)
+	require.NoError(t, err)
+	require.NoError(t, emptied.Close())
+	_, err = program.WriteString("after")
+	require.NoError(t, err)
+	content, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, "after", string(content))
+}
+
 func TestAToolIsJudgedByItsExitCode(t *testing.T) {
 	code, err := runTool(t.Context(), "cmd.exe", "/c", "exit", "3010")
 	require.NoError(t, err)
