@@ -46,10 +46,6 @@ func (s *azure) checkZone(Cluster, bool) finding.List {
 
 func (s *azure) checkWindows(c *check) {
 	c.cloudUserData(s)
-	if name := c.set.Name; len(name) > maxShortName || strings.Contains(name, ".") {
-		c.add(nameRefused.Deny("metadata.name", name,
-			"Azure would refuse the computer names made from it; use at most %d characters and no dot", maxShortName))
-	}
 	if s.OSDisk.OSType != names.Windows {
 		c.add(azureOSType.Deny(specPath+".osDisk.osType", s.OSDisk.OSType,
 			"is not %s, so the VM would be set up as Linux; set it to %[1]s", names.Windows))

@@ -19,11 +19,7 @@ const (
 	gcpScriptKey = "sysprep-specialize-script-ps1"
 )
 
-var (
-	gcpArm = regexp.MustCompile(`^(t2a|c4a|n4a)-`)
-	// Only the first 58 characters of a MachineSet's name become part of an instance's.
-	gcpBadName = regexp.MustCompile(`^([0-9]|.{0,57}\.)`)
-)
+var gcpArm = regexp.MustCompile(`^(t2a|c4a|n4a)-`)
 
 type gcp struct {
 	machinev1beta1.GCPMachineProviderSpec
@@ -47,9 +43,6 @@ func (s *gcp) checkWindows(c *check) {
 		c.cloudUserData(s)
 	}
 	c.region(".region", s.Region)
-	if gcpBadName.MatchString(c.set.Name) {
-		c.add(nameRefused.Deny("metadata.name", c.set.Name, "GCP would refuse the instance names made from it; start with a letter and use no dot"))
-	}
 	s.checkBootDisk(c)
 	c.architecture(".machineType", s.MachineType, gcpArm, "n2-standard-4")
 }

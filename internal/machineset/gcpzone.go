@@ -13,8 +13,8 @@ import (
 var gcpZoneSuffix = regexp.MustCompile(`^[a-z0-9]+$`)
 
 func allowsUnknownZone(object metav1.Object) bool {
-	_, found := object.GetAnnotations()[names.AllowUnknownZone]
-	return found
+	value, found := object.GetAnnotations()[names.AllowUnknownZone]
+	return found && !strings.EqualFold(strings.TrimSpace(value), "false")
 }
 
 func (s *gcp) checkZone(cluster Cluster, allowUnknown bool) finding.List {

@@ -6,9 +6,6 @@ import (
 	"strings"
 )
 
-// A Windows computer name has 15 characters, and a Machine's name adds 6 to its MachineSet's.
-const maxShortName = 9
-
 // The checks in this file are shared by several platforms. Each field is relative to the provider spec.
 
 func (c *check) region(field, region string) {

@@ -3,6 +3,8 @@
 package machineset
 
 import (
+	"cmp"
+
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 
 	"github.com/winch-operator/winch/internal/finding"
@@ -33,6 +35,7 @@ func Check(set *machinev1beta1.MachineSet, cluster Cluster) finding.List {
 		c.kind(spec)
 		spec.checkWindows(c)
 	}
+	c.name(cmp.Or(cluster.Platform, platformOf(kindOf(set.Spec.Template.Spec.ProviderSpec))))
 	c.metadata()
 	return c.findings
 }

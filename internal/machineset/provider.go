@@ -31,7 +31,9 @@ var kinds = map[configv1.PlatformType]string{
 // kindOf gives "" for a kind that cannot be read. Whether that is a fault is up to the provider's decoder.
 func kindOf(provider machinev1beta1.ProviderSpec) string {
 	var header struct{ Kind string }
-	_ = json.Unmarshal(provider.Value.Raw, &header)
+	if provider.Value != nil {
+		_ = json.Unmarshal(provider.Value.Raw, &header)
+	}
 	return header.Kind
 }
 

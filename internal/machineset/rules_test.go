@@ -120,6 +120,7 @@ var ruleCases = []ruleCase{
 	when("deny gcp-zone-absent", "gcp", absentZone),
 	when("deny gcp-zone-absent", "gcp", absentZone, noOSID, linuxData),
 	when("warn gcp-zone-absent", "gcp", absentZone, allowZone),
+	when("deny gcp-zone-absent", "gcp", absentZone, meta(`annotations: {windowsmachineconfig.openshift.io/allow-unknown-zone: "False"}`)),
 	when("", "gcp", absentZone, zoneIsProven),
 	when("warn gcp-zone-unknown", "gcp", provider("zone: us-central1-ai1a")),
 	when("warn gcp-zone-unknown", "gcp", provider("zone: us-central1-ab")),
@@ -140,6 +141,7 @@ var ruleCases = []ruleCase{
 	when("deny name", "gcp", meta("name: 2022-windows")),
 	when("deny name", "gcp", meta("name: "+strings.Repeat("w", 57)+".a")),
 	when("", "gcp", meta("name: "+strings.Repeat("w", 58)+".a")),
+	when("deny provider-spec, deny name", "azure", meta("name: winworkers"), provider("osDisk: large")),
 	when("warn vsphere-name", "vsphere", meta("name: winworkers")),
 	when("deny azure-os-type", "azure", provider("osDisk: {osType: Linux}")),
 	when("deny azure-os-type", "azure", provider("osDisk: {osType: windows}")),
@@ -177,7 +179,7 @@ var ruleCases = []ruleCase{
 	when("warn scale-from-zero", "aws", fromZero),
 	when("", "aws", fromZero, template("spec: {metadata: {labels: {kubernetes.io/os: windows}}}")),
 
-	when("deny azure-zone, deny user-data-linux, deny name, deny arm, warn worker-labels", "azure",
+	when("deny azure-zone, deny user-data-linux, deny arm, deny name, warn worker-labels", "azure",
 		linuxData, noWorker, meta("name: winworkers"), provider("zone: a, vmSize: Standard_D4ps_v5")),
 }
 
@@ -206,6 +208,7 @@ func TestAnUpdateIsDeniedOnlyWhatItIntroduces(t *testing.T) {
 	}{
 		"scaled":            {[]edit{absentZone}, merge("spec: {replicas: 0}"), "warn gcp-zone-absent"},
 		"partly repaired":   {[]edit{absentZone, linuxData}, provider("zone: us-central1-a"), "warn user-data-linux"},
+		"made readable":     {[]edit{meta("name: 2022-win"), provider("canIPForward: maybe")}, provider("canIPForward: false"), "warn name"},
 		"another bad zone":  {[]edit{absentZone}, provider("zone: us-central1-e"), "deny gcp-zone-absent"},
 		"a second fault":    {[]edit{absentZone}, linuxData, "warn gcp-zone-absent, deny user-data-linux"},
 		"made Windows":      {[]edit{noOSID, linuxData}, labels("machine.openshift.io/os-id: Windows"), "deny user-data-linux"},

@@ -25,9 +25,5 @@ func (*vsphere) checkZone(Cluster, bool) finding.List { return nil }
 
 func (s *vsphere) checkWindows(c *check) {
 	c.userData(s)
-	if len(c.set.Name) > maxShortName {
-		c.add(nameUnsupported.Warn("metadata.name", c.set.Name,
-			"makes computer names that Windows cuts at 15 characters; use at most %d characters", maxShortName))
-	}
 	c.imageName(".template", s.Template)
 }
