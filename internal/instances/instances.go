@@ -39,24 +39,31 @@ func Parse(data map[string]string) ([]Entry, []Fault) {
 		return nil, []Fault{{Message: fmt.Sprintf("the list has %d entries, over the limit of %d; remove some", len(data), MaxEntries)}}
 	}
 	keys := slices.Sorted(maps.Keys(data))
-	spellings := map[string][]string{}
-	for _, key := range keys {
-		host := Host(key)
-		spellings[host] = append(spellings[host], key)
+	hosts := make([]string, len(keys))
+	spellings := make(map[string][]string, len(keys))
+	for i, key := range keys {
+		hosts[i] = Host(key)
+		spellings[hosts[i]] = append(spellings[hosts[i]], key)
 	}
 
-	var entries []Entry
+	entries := make([]Entry, 0, len(keys))
 	var faults []Fault
-	for _, key := range keys {
-		entry := Entry{Key: key, Host: Host(key)}
-		if entry.Host == "" {
+	// Most entries of a long list have the same value, which is the slow part to read.
+	sound := map[string]Entry{}
+	for i, key := range keys {
+		if hosts[i] == "" {
 			faults = append(faults, Fault{Key: key, Message: badAddress})
 			continue
 		}
-		err := entry.readSettings(data[key])
-		if err != nil {
-			faults = append(faults, Fault{Key: key, Host: entry.Host, Message: fmt.Sprintf("%v; %s", err, rightForm)})
+		entry, isSound := sound[data[key]]
+		if !isSound {
+			if err := entry.readSettings(data[key]); err != nil {
+				faults = append(faults, Fault{Key: key, Host: hosts[i], Message: fmt.Sprintf("%v; %s", err, rightForm)})
+			} else {
+				sound[data[key]], isSound = entry, true
+			}
 		}
+		entry.Key, entry.Host = key, hosts[i]
 		if same := spellings[entry.Host]; len(same) > 1 {
 			other := same[0]
 			if other == key {
@@ -64,7 +71,7 @@ func Parse(data map[string]string) ([]Entry, []Fault) {
 			}
 			message := fmt.Sprintf("the entry is a duplicate: %q is the same address; keep one of them", other)
 			faults = append(faults, Fault{Key: key, Host: entry.Host, Duplicate: true, Message: message})
-		} else if err == nil {
+		} else if isSound {
 			entries = append(entries, entry)
 		}
 	}
