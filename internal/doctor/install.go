@@ -45,7 +45,7 @@ func (e *exam) operator(ctx context.Context) error {
 		return err
 	}
 	if !e.installed {
-		e.report(Warn, "Winch is not installed, so only what it will need is checked", "Run `oc apply -k manifests`, or apply install.yaml.")
+		e.report(Warn, "Winch is not installed in "+e.namespace+", so only what it will need is checked", "Run `oc apply -k manifests`, or apply install.yaml.")
 		return nil
 	}
 	var lease coordinationv1.Lease

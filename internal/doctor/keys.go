@@ -35,7 +35,7 @@ func (e *exam) key(ctx context.Context) error {
 	case err != nil:
 		return err
 	case key.Weakness != "":
-		e.report(Warn, names.PrivateKeySecret+" "+key.Weakness, replace)
+		e.report(Warn, names.PrivateKeySecret+": "+key.Weakness, replace)
 	}
 	public := key.Signer.PublicKey()
 	e.otherwise("%s holds the %s key %s", names.PrivateKeySecret, public.Type(), ssh.FingerprintSHA256(public))

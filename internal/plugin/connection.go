@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -83,7 +84,17 @@ func findNamespace(ctx context.Context, reader client.Reader) (string, error) {
 }
 
 func (c *connection) inventory(ctx context.Context) (inventory.Inventory, error) {
-	return inventory.Read(ctx, c, c.namespace)
+	return inventory.Read(ctx, machinesOptional{c}, c.namespace)
+}
+
+// machinesOptional lists nothing, rather than failing, on a cluster without the Machine API.
+type machinesOptional struct{ client.Reader }
+
+func (r machinesOptional) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	if err := r.Reader.List(ctx, list, options...); !meta.IsNoMatchError(err) {
+		return err
+	}
+	return nil
 }
 
 // own names an object in Winch's namespace.

@@ -156,3 +156,8 @@ func TestDoctorWorksBeforeWinchIsInstalled(t *testing.T) {
 	require.NoError(t, w.Delete(t.Context(), &operatorv1.Network{ObjectMeta: metav1.ObjectMeta{Name: "cluster"}}))
 	assert.Contains(t, w.fails("doctor"), "Fix: ")
 }
+
+func TestDoctorSaysWhereItLookedForWinch(t *testing.T) {
+	_, out := newWorld(t).winch("doctor", "-n", "mistyped")
+	assert.Contains(t, out, "Winch is not installed in mistyped")
+}

@@ -38,7 +38,8 @@ func (j judge) check(ctx context.Context, d document) (finding.List, error) {
 	// A near miss is refused rather than skipped, which would read as a pass.
 	is := func(kind string) bool { return canonical(d.Kind) == canonical(kind) }
 	switch name := canonical(d.Metadata.Name); {
-	case d.Kind == "":
+	// Helm's Chart.yaml has an apiVersion, but is no object.
+	case d.Kind == "" && name != "":
 		return nil, errors.New("kind is missing")
 	case name != d.Metadata.Name && slices.Contains([]string{names.PrivateKeySecret, names.UserDataSecret, names.InstanceList}, name):
 		return nil, fmt.Errorf("write `name: %s`", name)

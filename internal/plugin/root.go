@@ -48,7 +48,8 @@ func (a *app) run(ctx context.Context, commandLine []string) int {
 	}
 	prefix := "error: "
 	for line := range strings.Lines(err.Error()) {
-		fmt.Fprintln(a.ErrOut, prefix+printable(strings.TrimSuffix(line, "\n")))
+		// Cobra indents its suggestions with a tab.
+		fmt.Fprintln(a.ErrOut, prefix+printable(strings.Trim(line, "\t\n")))
 		prefix = "  "
 	}
 	return 1

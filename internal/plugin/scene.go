@@ -8,11 +8,11 @@ import (
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/guard"
 	"github.com/winch-operator/winch/internal/instances"
 	"github.com/winch-operator/winch/internal/inventory"
 	"github.com/winch-operator/winch/internal/keyring"
@@ -43,7 +43,7 @@ func readScene(ctx context.Context, c *connection) (scene, error) {
 		s.nodes[nodes.Items[i].Name] = &nodes.Items[i]
 	}
 	var sets machinev1beta1.MachineSetList
-	if err := c.List(ctx, &sets, client.InNamespace(names.MachineAPINamespace)); err != nil && !meta.IsNoMatchError(err) {
+	if err := (machinesOptional{c}).List(ctx, &sets, client.InNamespace(names.MachineAPINamespace)); err != nil {
 		return s, err
 	}
 	s.sets = sets.Items
@@ -135,7 +135,8 @@ func (s scene) unrecordedEntries() []string {
 	for _, host := range s.Hosts {
 		recorded[instances.Host(host.Name)] = true
 	}
-	var missing []string
+	// A faulty entry never becomes a host.
+	missing := guard.List(s.list).Strings()
 	entries, _ := instances.Parse(s.list.Data)
 	for _, entry := range entries {
 		if !recorded[entry.Host] {

@@ -12,6 +12,9 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/yaml"
 
 	"github.com/winch-operator/winch/internal/names"
@@ -171,4 +174,26 @@ func FuzzPrintable(f *testing.F) {
 		require.NotContains(t, shown, "\n")
 		require.Equal(t, shown, printable(shown))
 	})
+}
+
+func TestListedHostsAreShownWithoutTheMachineAPI(t *testing.T) {
+	w := newWorld(t)
+	w.listed("rack")
+	w.WithWatch = interceptor.NewClient(w.WithWatch, interceptor.Funcs{
+		List: func(ctx context.Context, c client.WithWatch, list client.ObjectList, options ...client.ListOption) error {
+			switch list.(type) {
+			case *machinev1beta1.MachineList, *machinev1beta1.MachineSetList:
+				return &meta.NoKindMatchError{GroupKind: machinev1beta1.GroupVersion.WithKind("Machine").GroupKind()}
+			default:
+				return c.List(ctx, list, options...)
+			}
+		},
+	})
+	assert.Contains(t, w.ok("status"), "1 of 1 host Ready")
+	w.ok("describe", "rack")
+	w.ok("wait", "--timeout", "0")
+}
+
+func TestAMistypedCommandGetsALegibleSuggestion(t *testing.T) {
+	assert.Regexp(t, `\n +status\n`, newWorld(t).fails("stauts"))
 }

@@ -141,3 +141,7 @@ func FuzzValidate(f *testing.F) {
 		requireInert(t, out)
 	})
 }
+
+func TestValidatePassesOverAHelmChartsDescription(t *testing.T) {
+	assert.Contains(t, offline(t, "apiVersion: v2\nname: workers\nversion: 1.0.0\n").ok("validate", "-f", "-"), "skipped 1")
+}

@@ -87,3 +87,9 @@ func TestWaitOutlastsAnOutageOfTheAPIServer(t *testing.T) {
 	assert.Zero(t, <-done)
 	assert.Equal(t, "trying again: listing hosts: connection refused\nwin-a: Ready\n", out.String())
 }
+
+func TestWaitDoesNotOverlookAMalformedEntry(t *testing.T) {
+	w := newWorld(t)
+	w.list("10.0.0.256")
+	assert.Contains(t, w.fails("wait", "--timeout", "0"), "data[10.0.0.256]: the key is neither")
+}
