@@ -16,8 +16,9 @@ import (
 // BlockedError names a pod whose eviction was refused.
 type BlockedError struct {
 	Pod client.ObjectKey
-	// Cause is the API server's, which names the disruption budget.
-	Cause string
+	// Cause is the API server's, which names any disruption budget.
+	Cause    string
+	ByBudget bool
 }
 
 func (e *BlockedError) Error() string {
@@ -77,11 +78,11 @@ func evict(ctx context.Context, c client.Client, pods []corev1.Pod) error {
 		if err == nil || apierrors.IsNotFound(err) || blocked != nil {
 			continue
 		}
-		cause, ok := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause)
-		if !ok {
+		cause, byBudget := apierrors.StatusCause(err, policyv1.DisruptionBudgetCause)
+		if !byBudget {
 			cause.Message = err.Error()
 		}
-		blocked = &BlockedError{Pod: client.ObjectKeyFromObject(pod), Cause: cause.Message}
+		blocked = &BlockedError{Pod: client.ObjectKeyFromObject(pod), Cause: cause.Message, ByBudget: byBudget}
 	}
 	return blocked
 }

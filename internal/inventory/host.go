@@ -64,10 +64,9 @@ func Names(hosts []Host) []string {
 // Joined reports whether the host has ever converged.
 func (h Host) Joined() bool { return h.Record.Joined(nil) }
 
-// Annotated reports whether the host's record carries an annotation, whatever its value.
+// Annotated reports whether the host's record has a switch on.
 func (h Host) Annotated(annotation string) bool {
-	_, present := h.Object.GetAnnotations()[annotation]
-	return present
+	return record.SwitchedOn(h.Object, annotation)
 }
 
 // Condition sorts states and reasons by what they ask of an administrator.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"log/slog"
 	"slices"
+	"strings"
 
 	"github.com/go-logr/logr"
 	"k8s.io/klog/v2"
@@ -36,6 +37,12 @@ func lowerLevel(_ []string, attr slog.Attr) slog.Attr {
 	return attr
 }
 
+// chatter is what controller-runtime says for each controller, watch or probe as it starts and stops. It is debug output.
+var chatter = []string{
+	"Starting EventSource", "Starting Controller", "Starting workers", "Registering webhook", "healthz check failed",
+	"Shutdown signal received", "All workers finished", "Stopping and waiting for",
+}
+
 // handler writes each key once, with its latest value. Libraries repeat keys, and slog would write both.
 type handler struct {
 	json    slog.Handler
@@ -61,14 +68,15 @@ func (h handler) WithAttrs(attrs []slog.Attr) slog.Handler {
 }
 
 func (h handler) Handle(ctx context.Context, record slog.Record) error {
-	own := slices.Collect(record.Attrs)
-	if record.Message == "healthz check failed" {
-		// One for each probe of a replica that is still starting.
-		return nil
-	}
 	if h.running.Err() != nil {
 		record.Level = min(record.Level, slog.LevelInfo)
 	}
+	if slices.ContainsFunc(chatter, func(prefix string) bool { return strings.HasPrefix(record.Message, prefix) }) {
+		if record.Level = slog.LevelDebug; !h.Enabled(ctx, record.Level) {
+			return nil
+		}
+	}
+	own := slices.Collect(record.Attrs)
 	unique := slog.NewRecord(record.Time, record.Level, record.Message, 0)
 	unique.AddAttrs(h.WithAttrs(own).(handler).attrs...)
 	return h.json.Handle(ctx, unique)

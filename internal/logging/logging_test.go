@@ -22,6 +22,14 @@ func TestRepeatedKeyIsWrittenOnce(t *testing.T) {
 	require.Contains(t, out.String(), `"level":"info","msg":"Seen","host":"new","level_":3}`)
 }
 
+func TestStartUpChatterIsDebugOutput(t *testing.T) {
+	var info, debug bytes.Buffer
+	Setup(t.Context(), &info, slog.LevelInfo).Info("Starting workers")
+	Setup(t.Context(), &debug, slog.LevelDebug).Info("Starting workers")
+	require.Empty(t, info.String())
+	require.Contains(t, debug.String(), `"level":"debug"`)
+}
+
 func TestShutdownLogsNoErrors(t *testing.T) {
 	var out bytes.Buffer
 	running, stop := context.WithCancel(t.Context())

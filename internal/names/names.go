@@ -64,7 +64,7 @@ const (
 	PubKeyHash  = Prefix + "pub-key-hash"
 )
 
-// Annotations that administrators write. Unless a value is described, only their presence counts.
+// Annotations that administrators write. Unless a value is described, each is a switch.
 const (
 	// RebootRequired, on a record or its Node, asks for one drained restart. Winch removes it.
 	RebootRequired = Prefix + "reboot-required"

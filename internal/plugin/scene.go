@@ -112,7 +112,7 @@ func (s scene) shortOf(host inventory.Host, wanted goal) string {
 		return "pending: removal"
 	case !record.NodeReady(node):
 		return "its Node is missing or not Ready"
-	case metav1.HasAnnotation(node.ObjectMeta, names.RebootRequired):
+	case record.SwitchedOn(node, names.RebootRequired):
 		return "pending: requested reboot"
 	default:
 		return ""

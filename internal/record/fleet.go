@@ -29,9 +29,8 @@ type Fleet struct {
 // ReadFleet gives the content of the fleet's ConfigMap.
 func ReadFleet(configMap *corev1.ConfigMap) Fleet {
 	data := configMap.Data
-	_, paused := configMap.Annotations[names.Paused]
 	return Fleet{
-		Paused:         paused,
+		Paused:         SwitchedOn(configMap, names.Paused),
 		Target:         Applied{Payload: data["payload"], Agent: data["agent"], Key: data["key"], Version: data["version"]},
 		KubeletVersion: data["kubeletVersion"],
 		ProblemReason:  data["problemReason"], ProblemMessage: data["problemMessage"],

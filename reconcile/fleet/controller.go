@@ -60,7 +60,7 @@ func (c *controller) reconcile(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	_, resume := configMap.Annotations[names.Resume]
+	resume := record.SwitchedOn(configMap, names.Resume)
 	if err := c.publish(ctx, target, configMap, resume); err != nil {
 		return 0, err
 	}

@@ -12,8 +12,8 @@ import (
 
 // Entry gives a host's line in the ledger. Its Node is nil when it has none.
 func Entry(object client.Object, stored record.Record, node *corev1.Node) Host {
-	_, paused := object.GetAnnotations()[names.Paused]
-	_, maintenance := object.GetAnnotations()[names.Maintenance]
+	paused := record.SwitchedOn(object, names.Paused)
+	maintenance := record.SwitchedOn(object, names.Maintenance)
 	leaving := stored.State == statemachine.Deleting
 	key, _ := record.KeyOf(object)
 	return Host{

@@ -72,7 +72,7 @@ func (h *host) explain(action statemachine.Action, err error) statemachine.Cause
 	case errors.Is(err, remote.ErrLoginRefused):
 		return statemachine.LoginRefused.Because("%s refuses the key for user %q. That is normal while its first-boot script runs; "+
 			"otherwise add the public key of %s to C:\\ProgramData\\ssh\\administrators_authorized_keys.", h.address, h.user, names.PrivateKeySecret)
-	case isBlocked:
+	case isBlocked && blocked.ByBudget:
 		return statemachine.DrainBlocked.Because("The drain waits: %v. Scale the workload up or loosen its budget; Winch keeps trying.", blocked)
 	case action == statemachine.Drain && errors.Is(err, context.DeadlineExceeded):
 		return statemachine.DrainBlocked.Because("Evicted pods have not ended after %s. Look at the pods on node %s.", deadline(action), h.record.Node)

@@ -16,14 +16,14 @@ func (h *host) findHold() statemachine.Cause {
 		return h.target.Hold
 	}
 	var paused, noPayload statemachine.Cause
-	if annotated(h.object, names.Paused) {
+	if record.SwitchedOn(h.object, names.Paused) {
 		paused = statemachine.Paused.Because("The host is paused. To go on, run `%s`.", h.annotate(names.Paused+"-"))
 	}
 	if h.record.Applied.Spec == "" && h.fate == statemachine.Stays {
 		noPayload = h.target.Note
 	}
 	hold := cmp.Or(paused, h.fault, h.target.Hold, noPayload, h.addressFault())
-	if hold != (statemachine.Cause{}) || annotated(h.object, names.Maintenance) {
+	if hold != (statemachine.Cause{}) || record.SwitchedOn(h.object, names.Maintenance) {
 		// Nobody may wait for a host that is not going to be spoken to.
 		h.fleet.PassCanary(h.key)
 		return hold

@@ -114,8 +114,3 @@ func (h *host) due(moment time.Time) bool {
 	h.comeBackAt(moment)
 	return !h.now.Before(moment)
 }
-
-func annotated(object client.Object, annotation string) bool {
-	_, ok := object.GetAnnotations()[annotation]
-	return ok
-}

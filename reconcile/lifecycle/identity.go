@@ -37,8 +37,8 @@ func (h *host) recoverFromNode(ctx context.Context) error {
 		if node := &nodes.Items[i]; h.owns(node) && h.fleet.ClaimNode(h.key, node.Name) == h.key {
 			h.record.Node, h.record.HostKey = node.Name, node.Annotations[names.HostKey]
 			// A kubelet gains nothing by forging these: it can uncordon its own Node, and hold up the budget by going down.
-			h.record.Cordoned = annotated(node, ownCordon)
-			h.record.Slot = h.record.Cordoned || annotated(node, ownNoScaleDown)
+			h.record.Cordoned = record.SwitchedOn(node, ownCordon)
+			h.record.Slot = h.record.Cordoned || record.SwitchedOn(node, ownNoScaleDown)
 			break
 		}
 	}

@@ -46,7 +46,7 @@ func (h *host) syncNode(ctx context.Context, event statemachine.Event) error {
 	if h.record.Slot && node.Annotations[noScaleDown] != "true" {
 		annotate(noScaleDown, "true")
 		annotate(ownNoScaleDown, "")
-	} else if !h.record.Slot && annotated(node, ownNoScaleDown) {
+	} else if !h.record.Slot && record.SwitchedOn(node, ownNoScaleDown) {
 		delete(node.Annotations, noScaleDown)
 		delete(node.Annotations, ownNoScaleDown)
 	}

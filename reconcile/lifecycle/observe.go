@@ -28,8 +28,8 @@ func (h *host) observe() statemachine.Observation {
 		Outdated:        h.record.Applied != h.want(),
 		CheckDue:        h.record.State == statemachine.Ready && h.due(s.checkAt),
 		HostKeyAccepted: h.hostKeyAccepted(),
-		RebootRequested: h.joined() && (annotated(h.object, names.RebootRequired) || h.node != nil && annotated(h.node, names.RebootRequired)),
-		Maintenance:     annotated(h.object, names.Maintenance),
+		RebootRequested: h.rebootRequested(),
+		Maintenance:     record.SwitchedOn(h.object, names.Maintenance),
 		Slot:            h.record.Slot,
 		Link: statemachine.Link{
 			Connected: s.link != nil, OldKey: h.oldKey(), Busy: s.op != nil,
@@ -45,6 +45,11 @@ func (h *host) observe() statemachine.Observation {
 	}
 	h.causes = []statemachine.Cause{h.hold, s.failure.Cause, note, slot}
 	return o
+}
+
+func (h *host) rebootRequested() bool {
+	onNode := h.node != nil && record.SwitchedOn(h.node, names.RebootRequired)
+	return h.joined() && (onNode || record.SwitchedOn(h.object, names.RebootRequired))
 }
 
 func (h *host) hostKeyAccepted() bool {

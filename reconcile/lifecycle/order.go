@@ -68,7 +68,7 @@ func (h *host) listedOrder(listed record.Listed) order {
 	if listed.Standing == record.Unlisted || h.record.State == statemachine.Deleting {
 		o.fate = statemachine.Unlisted
 		// A record from a backup is no order to clean a host, so it is only dropped.
-		if annotated(h.object, names.Forget) || h.stored.State == "" {
+		if record.SwitchedOn(h.object, names.Forget) || h.stored.State == "" {
 			o.fate = statemachine.Forgotten
 		}
 	}

@@ -200,6 +200,18 @@ func TestListedHostsLeave(t *testing.T) {
 		require.Empty(w.t, slices.Concat(left.Networks, left.DefenderExclusions))
 	}
 
+	w.step("a deleted Node takes pods again while its host waits for a slot", func(w world) {
+		w.annotate(other, "maintenance=")
+		w.awaitHost(other, "Configuring", "InMaintenance")
+		w.annotate(host, "reboot-required=")
+		w.awaitHost(host, "Configuring", "WaitingForSlot")
+		w.must(w.Client.Delete(w.t.Context(), w.node(host)))
+		w.until("a new Node", func() bool { return serves(w.node(host)) })
+		w.annotate(host, "reboot-required-")
+		w.annotate(other, "maintenance-")
+		w.awaitReady(2)
+	})
+
 	w.step("removal warns, drains, cleans, and deletes the Node", func(w world) {
 		name := w.node(host).Name
 		w.kubectl("run", "web", "--image=web", "--overrides", fmt.Sprintf(`{"spec":{"nodeName":%q}}`, name))

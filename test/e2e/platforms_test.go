@@ -66,12 +66,7 @@ func unusableCluster(w world, host *sandbox.Host) {
 		w.awaitAll(2, "Ready", "PayloadTooNew")
 
 		w.Operator.Stop()
-		archives, err := filepath.Glob(w.Path("*/*/kube-node/kubelet.exe.tar.gz"))
-		w.must(err)
-		require.NotEmpty(w.t, archives)
-		for _, archive := range archives {
-			w.must(os.Truncate(archive, 100))
-		}
+		w.must(os.Truncate(filepath.Join(w.PayloadDir(), "kube-node", "kubelet.exe.tar.gz"), 100))
 		w.must(w.Operator.Start(w.t.Context()))
 		w.awaitAll(2, "Ready", "PayloadInvalid")
 		for _, stop := range host.Journal("ServiceStopped")[len(before):] {

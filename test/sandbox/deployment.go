@@ -51,7 +51,7 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 	}
 	args = append(args,
 		"--kubeconfig="+o.kubeconfigPath(),
-		"--payload-dir="+s.payloadDir(), "--agent="+s.agentPath(),
+		"--payload-dir="+s.PayloadDir(), "--agent="+s.agentPath(),
 		"--host-cidrs=127.0.0.0/8", fmt.Sprint("--ssh-port=", s.sshAt.Port()), "--resolver="+s.DNS.Address(),
 		"--webhook-bind-address="+o.WebhookAddress.String(),
 		"--metrics-bind-address="+o.MetricsAddress.String(),

@@ -112,7 +112,7 @@ func (s *Sandbox) deploy(ctx context.Context, history []Release) error {
 }
 
 func (s *Sandbox) writeRelease(release Release) error {
-	if err := s.writePayload(s.payloadDir(), release); err != nil {
+	if err := s.writePayload(s.PayloadDir(), release); err != nil {
 		return err
 	}
 	agent := s.agent
@@ -124,6 +124,7 @@ func (s *Sandbox) writeRelease(release Release) error {
 	return os.WriteFile(s.agentPath(), agent, 0o600)
 }
 
-func (s *Sandbox) payloadDir() string { return s.Path(releaseDir + "/payload") }
+// PayloadDir is where the operator finds the current payload.
+func (s *Sandbox) PayloadDir() string { return s.Path(releaseDir + "/payload") }
 
 func (s *Sandbox) agentPath() string { return s.Path(releaseDir + "/" + agentFile) }
