@@ -15,7 +15,9 @@ const (
 	// MaxSize is over twice the size of the largest RSA key that OpenSSH makes.
 	MaxSize = 32 << 10
 
-	strongRSABits = 2048
+	// largestRSABits is the most that OpenSSH uses.
+	largestRSABits = 16384
+	strongRSABits  = 2048
 	// usableRSABits is the least that Go signs with.
 	usableRSABits = 1024
 )
@@ -31,7 +33,7 @@ func Parse(text []byte) (Key, error) {
 	if block == nil {
 		return Key{}, whyNoBlock(text)
 	}
-	private, err := ssh.ParseRawPrivateKey(pem.EncodeToMemory(block))
+	private, err := parsePrivate(block)
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
 		return Key{}, errPassphrase
 	}

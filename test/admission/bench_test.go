@@ -76,7 +76,7 @@ func BenchmarkWebhooks(b *testing.B) {
 		{"Linux Node", "/node", node("new", "linux", map[string]string{names.PubKeyHash: ""}), false, usual},
 		{"MachineSet of 250 KiB", "/machineset", largeSet, true, large},
 		{"user data of 1 MiB", "/user-data", userDataSecret(names.MachineAPINamespace, bulk), false, large},
-		{"RSA key of 4096 bits", "/private-key", keySecret(rsaKey(b, 4096)), true, large},
+		{"RSA key of 4096 bits", "/private-key", keySecret(rsaKey(b, 4096)), true, usual},
 		{"key of 1 MiB", "/private-key", keySecret(bulk), false, large},
 		{"1000 entries", "/instances", longList, true, large},
 		{"Linux Node of 250 KiB", "/node", largeNode, false, large},

@@ -78,15 +78,21 @@ func (d demo) join(ctx context.Context) error {
 	if err := os.WriteFile(d.Path("good.yaml"), d.WindowsMachineSet("win", machines), 0o600); err != nil {
 		return err
 	}
+	changes, err := d.watchMachines(ctx)
+	if err != nil {
+		return err
+	}
+	defer changes.Stop()
+	began := time.Now()
 	if _, err := d.kubectl(ctx, "apply", "-f", "good.yaml"); err != nil {
 		return err
 	}
 	fmt.Fprintln(d.out)
-	if err := d.watchUntilReady(ctx); err != nil {
+	if err := d.showUntilReady(changes, began); err != nil {
 		return err
 	}
 	fmt.Fprintln(d.out)
-	_, err := d.kubectl(ctx, "get", "nodes", "-l", "kubernetes.io/os=windows")
+	_, err = d.kubectl(ctx, "get", "nodes", "-l", "kubernetes.io/os=windows")
 	return err
 }
 
