@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"maps"
 	"strconv"
 	"strings"
@@ -61,10 +62,10 @@ func (f Fleet) StoredIn(configMap *corev1.ConfigMap) bool {
 // WithTarget moves the fleet to a target. A halt ends when its payload or agent is replaced, or when resume is set.
 func (f Fleet) WithTarget(target Applied, resume bool) Fleet {
 	target.Spec = ""
-	if target.Payload == "" {
-		// A payload that cannot be read has not been replaced.
-		target.Payload = f.Target.Payload
-	}
+	// What cannot be read just now has not been replaced.
+	target.Payload = cmp.Or(target.Payload, f.Target.Payload)
+	target.Agent = cmp.Or(target.Agent, f.Target.Agent)
+	target.Key = cmp.Or(target.Key, f.Target.Key)
 	if target.Payload != f.Target.Payload {
 		f.Upgrading = nil
 	}

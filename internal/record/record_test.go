@@ -76,3 +76,8 @@ func FuzzRead(f *testing.F) {
 		require.Equal(t, written.Annotations, object.Annotations)
 	})
 }
+
+func TestAMissingKeyOrPayloadStartsNoRollout(t *testing.T) {
+	fleet := record.Fleet{Target: record.Applied{Payload: "payload", Agent: "agent", Key: "key", Version: "1"}, AgentHalt: "halted"}
+	require.Equal(t, fleet, fleet.WithTarget(record.Applied{Version: "1"}, false))
+}
