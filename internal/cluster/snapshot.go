@@ -10,8 +10,6 @@ import (
 	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/winch-operator/winch/internal/names"
 )
 
 // singleton is the name of each cluster-wide configuration object.
@@ -48,15 +46,6 @@ func Inputs() []client.Object {
 		&mcfgv1.MachineConfigPool{}, &mcfgv1.MachineConfig{}, &mcfgv1.ControllerConfig{},
 		&corev1.Secret{}, &corev1.ConfigMap{},
 	}
-}
-
-// IsInput reports whether a cached object of one of those kinds can change the snapshot.
-func IsInput(object client.Object) bool {
-	switch object.GetName() {
-	case bootstrapSecret, pullSecret, names.ExporterTLSSecret, names.AzureNodeManager, names.TrustedCAConfigMap:
-		return true
-	}
-	return object.GetNamespace() == ""
 }
 
 // Read takes a snapshot. When the cluster cannot take Windows nodes, the error is a *Problem.

@@ -33,6 +33,15 @@ func (k Key) String() string {
 	return "machine/" + k.Name
 }
 
+// Get reads the object that the key names.
+func (k Key) Get(ctx context.Context, reader client.Reader, namespace string) (client.Object, error) {
+	var object client.Object = &corev1.ConfigMap{}
+	if !k.Listed {
+		object, namespace = &machinev1beta1.Machine{}, names.MachineAPINamespace
+	}
+	return object, reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: k.Name}, object)
+}
+
 // Objects lists the object of every host: Machines first, then ConfigMaps. They are a cache's own, so only read them.
 func Objects(ctx context.Context, reader client.Reader, namespace string) ([]client.Object, error) {
 	var machines machinev1beta1.MachineList

@@ -19,7 +19,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/winch-operator/winch/internal/controllers"
-	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/record"
 	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
@@ -92,21 +91,19 @@ func (c *controller) host(ctx context.Context, nodeName string, nodes []corev1.N
 	}
 	h := &host{key: key, nodes: nodes}
 	h.notBefore, h.bootstrapping = c.agents.Bootstrapping(key)
-	var object client.Object = &corev1.ConfigMap{}
-	name := client.ObjectKey{Namespace: c.namespace, Name: key.Name}
-	if !key.Listed {
-		h.machine = &machinev1beta1.Machine{}
-		object, name.Namespace = h.machine, names.MachineAPINamespace
-	}
-	if err := c.client.Get(ctx, name, object); err != nil {
+	object, err := key.Get(ctx, c.client, c.namespace)
+	if err != nil {
 		return nil, err
 	}
 	h.Record, h.created = record.Read(object), object.GetCreationTimestamp().Time
 	if h.Node != nodeName || h.State == statemachine.Deleting || h.Reason == statemachine.UpstreamInstalled {
 		return nil, nil
 	}
-	if configMap, ok := object.(*corev1.ConfigMap); ok {
-		h.entry = record.ReadListed(configMap).Entry
+	switch object := object.(type) {
+	case *machinev1beta1.Machine:
+		h.machine = object
+	case *corev1.ConfigMap:
+		h.entry = record.ReadListed(object).Entry
 	}
 	return h, nil
 }

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/record"
 	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
@@ -40,17 +39,14 @@ type host struct {
 
 // read gives a host as the cache has it, or nil if it is gone or no longer Winch's.
 func (d *Driver) read(ctx context.Context, key record.Key, target *fleet.Target) (*host, error) {
-	h := &host{Driver: d, key: key, target: target, now: time.Now(), object: &machinev1beta1.Machine{}}
-	name := client.ObjectKey{Namespace: names.MachineAPINamespace, Name: key.Name}
-	if key.Listed {
-		h.object, name.Namespace = &corev1.ConfigMap{}, d.options.Namespace
-	}
-	if err := d.client.Get(ctx, name, h.object); err != nil {
+	object, err := key.Get(ctx, d.client, d.options.Namespace)
+	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	if _, ours := record.KeyOf(h.object); !ours {
+	if _, ours := record.KeyOf(object); !ours {
 		return nil, nil
 	}
+	h := &host{Driver: d, key: key, target: target, now: time.Now(), object: object}
 	h.session = d.sessionOf(key, h.object)
 	h.stored = record.Read(h.object)
 	h.record = h.stored
@@ -71,7 +67,6 @@ func (d *Driver) read(ctx context.Context, key record.Key, target *fleet.Target)
 			return nil, err
 		}
 	}
-	var err error
 	h.node, err = record.Node(ctx, d.client, h.record.Node)
 	return h, err
 }

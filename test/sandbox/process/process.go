@@ -71,9 +71,6 @@ func (p *Process) Running() bool {
 	}
 }
 
-// Exited is closed when the process has ended.
-func (p *Process) Exited() <-chan struct{} { return p.exited }
-
 // Stop sends SIGTERM and waits for the exit. A process that overstays is killed.
 func (p *Process) Stop() {
 	_ = p.cmd.Process.Signal(syscall.SIGTERM)
