@@ -44,7 +44,15 @@ func (h *Host) checkLogin(client ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Perm
 		h.record(Event{Kind: LoginRefused, Subject: client.User(), Detail: err.Error()})
 		return nil, err
 	}
-	return &ssh.Permissions{Extensions: map[string]string{fingerprintExtension: ssh.FingerprintSHA256(key)}}, nil
+	return &ssh.Permissions{}, nil
+}
+
+// recordLogin runs before the client is answered, so whoever is logged in is already in the journal.
+func (h *Host) recordLogin(client ssh.ConnMetadata, key ssh.PublicKey, granted *ssh.Permissions, _ string) (*ssh.Permissions, error) {
+	h.mu.Lock()
+	defer h.unlock()
+	h.record(Event{Kind: LoggedIn, Subject: client.User(), Detail: ssh.FingerprintSHA256(key)})
+	return granted, nil
 }
 
 func (h *Host) admit(user string, key ssh.PublicKey) error {

@@ -6,10 +6,7 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
-const (
-	maxSessions          = 10
-	fingerprintExtension = "fingerprint"
-)
+const maxSessions = 10
 
 func (h *Host) accept(during *boot) {
 	for {
@@ -23,7 +20,11 @@ func (h *Host) accept(during *boot) {
 
 func (h *Host) serve(during *boot, l *link) {
 	defer l.Close()
-	config := &ssh.ServerConfig{ServerVersion: "SSH-2.0-OpenSSH_for_Windows_9.5", PublicKeyCallback: h.checkLogin}
+	config := &ssh.ServerConfig{
+		ServerVersion:             "SSH-2.0-OpenSSH_for_Windows_9.5",
+		PublicKeyCallback:         h.checkLogin,
+		VerifiedPublicKeyCallback: h.recordLogin,
+	}
 	h.mu.Lock()
 	if h.boot != during {
 		h.unlock()
@@ -40,15 +41,10 @@ func (h *Host) serve(during *boot, l *link) {
 		h.notify()
 	}()
 
-	conn, channels, requests, err := ssh.NewServerConn(l, config)
+	_, channels, requests, err := ssh.NewServerConn(l, config)
 	if err != nil {
 		return
 	}
-	h.mu.Lock()
-	if h.boot == during {
-		h.record(Event{Kind: LoggedIn, Subject: conn.User(), Detail: conn.Permissions.Extensions[fingerprintExtension]})
-	}
-	h.unlock()
 	go ssh.DiscardRequests(requests)
 	sessions := make(chan struct{}, maxSessions)
 	for offered := range channels {
