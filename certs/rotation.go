@@ -1,6 +1,7 @@
 package certs
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -24,7 +25,8 @@ const (
 	// settling is how long a new CA is published before a serving replica moves to it. Each API server learns of the
 	// bundle through a watch of its own.
 	settling = 5 * time.Second
-	// overlap is how long the other CAs stay published after a replica has moved, for the replicas that have not.
+	// overlap is how long the other CAs stay published after a replica has moved or seen the bundle change, for the
+	// replicas that serve under them.
 	overlap = 10 * time.Minute
 	// renewalCheck is short beside the weeks that a certificate has left when it is due.
 	renewalCheck = time.Hour
@@ -38,9 +40,11 @@ type rotation struct {
 	serve     func(tls.Certificate)
 	now       func() time.Time
 
-	// leaf is being served, under issuer since issuerSince.
+	// leaf is being served, under issuer.
 	leaf, issuer *x509.Certificate
-	issuerSince  time.Time
+	// seen is the bundle as last read. Neither it nor the issuer has changed since steadySince.
+	seen        []byte
+	steadySince time.Time
 	// trusted is the Secret's CA, which has been seen in the bundle since trustedSince.
 	trusted      *x509.Certificate
 	trustedSince time.Time
@@ -81,9 +85,9 @@ func (r *rotation) pass(ctx context.Context) (time.Duration, error) {
 		log.FromContext(ctx).Info("Serving the webhooks with a new certificate", "expires", r.leaf.NotAfter)
 	}
 	if moving {
-		r.issuer, r.issuerSince = ca.certificate, now
+		r.issuer, r.steadySince = ca.certificate, now
 	}
-	if wait := r.issuerSince.Add(overlap).Sub(now); wait > 0 {
+	if wait := r.steadySince.Add(overlap).Sub(now); wait > 0 {
 		return wait, nil
 	}
 	return renewalCheck, nil
@@ -132,12 +136,16 @@ func (r *rotation) publish(ctx context.Context, ca *x509.Certificate, now time.T
 	if err := r.client.Get(ctx, client.ObjectKey{Name: names.WebhookConfiguration}, &configuration); client.IgnoreNotFound(err) != nil {
 		return false, err
 	}
+	found := published(&configuration)
+	if text := found.encode(); !bytes.Equal(text, r.seen) {
+		r.seen, r.steadySince = text, now
+	}
 	wanted := bundle{ca}
 	if r.issuer != nil {
 		wanted = append(wanted, r.issuer)
 	}
-	if settled := ca.Equal(r.issuer) && !now.Before(r.issuerSince.Add(overlap)); !settled {
-		wanted = append(wanted, published(&configuration)...)
+	if settled := ca.Equal(r.issuer) && !now.Before(r.steadySince.Add(overlap)); !settled {
+		wanted = append(wanted, found...)
 	}
 	if !wanted.inject(&configuration) {
 		return true, nil

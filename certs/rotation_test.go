@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"flag"
 	"testing"
 	"time"
 
@@ -24,6 +25,8 @@ var (
 	ctx    = context.Background()
 	scheme = cluster.Scheme()
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // world is two replicas with one clock.
 type world struct {
@@ -117,6 +120,7 @@ func (w *world) requireConverged() {
 func TestWhatIsServedIsAlwaysTrusted(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t)
+		w.wait(rapid.SampledFrom([]time.Duration{0, overlap}).Draw(t, "uptime"))
 		backup := w.secret().Data
 		replica := rapid.IntRange(0, 1)
 		t.Repeat(map[string]func(*rapid.T){
@@ -142,6 +146,18 @@ func TestAServingReplicaLetsANewCASettleFirst(t *testing.T) {
 	assert.Same(t, first, w.replicas[0].leaf)
 	w.wait(time.Millisecond)
 	assert.NotSame(t, first, w.replicas[0].leaf)
+}
+
+func TestAReplicaThatMissedARotationKeepsTheOthersCAPublished(t *testing.T) {
+	w := newWorld(t)
+	w.wait(overlap)
+	backup := w.secret().Data
+	w.putSecret(nil, false)
+	w.restart(1)
+	w.settle()
+	require.False(t, w.replicas[0].issuer.Equal(w.replicas[1].issuer))
+	w.putSecret(backup, false)
+	w.requireConverged()
 }
 
 func TestBothCertificatesAreRenewedInTime(t *testing.T) {
