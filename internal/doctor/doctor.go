@@ -38,6 +38,8 @@ type exam struct {
 	inventory.Inventory
 	namespace, serverVersion string
 	installed                bool
+	// inventoryErr says why the inventory is empty, if it could not be read.
+	inventoryErr error
 
 	check   string
 	results []Result
@@ -56,12 +58,12 @@ func Examine(ctx context.Context, c client.Client, namespace, serverVersion stri
 		{"operator", e.operator, false},
 		{"key", e.key, false},
 		{"user-data", e.userData, true},
-		{"payload", e.payload, true},
+		{"payload", e.ofInventory(e.payload), true},
 		{"webhooks", e.webhooks, true},
 		{"machinesets", e.machineSets, false},
 		{"list", e.list, false},
-		{"hosts", e.hosts, true},
-		{"versions", e.versions, true},
+		{"hosts", e.ofInventory(e.hosts), true},
+		{"versions", e.ofInventory(e.versions), true},
 		{"health-checks", e.healthChecks, false},
 		{"monitoring", e.monitoring, true},
 	} {
@@ -103,5 +105,16 @@ func (e *exam) load(ctx context.Context) (err error) {
 	if e.installed, err = e.find(ctx, names.Operator, &appsv1.Deployment{}); err == nil {
 		e.Inventory, err = inventory.Read(ctx, e.Client, e.namespace)
 	}
+	e.inventoryErr = err
 	return err
+}
+
+// ofInventory makes a check of one that reads only the inventory, which would pass if that were unread.
+func (e *exam) ofInventory(check func()) func(context.Context) error {
+	return func(context.Context) error {
+		if e.inventoryErr == nil {
+			check()
+		}
+		return e.inventoryErr
+	}
 }

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"time"
 
@@ -12,26 +11,39 @@ import (
 	"github.com/winch-operator/winch/statemachine"
 )
 
-func (e *exam) hosts(context.Context) error {
+func (e *exam) hosts() {
 	// Trouble with the whole fleet is the reason on every host, and is said once.
-	held := e.Filter(func(host inventory.Host) bool {
+	isHeld := func(host inventory.Host) bool {
 		return host.Reason != "" && string(host.Reason) == e.Fleet.ProblemReason
-	})
-	if len(held) > 0 {
+	}
+	if held := e.Filter(isHeld); len(held) > 0 {
 		e.report(Fail, fmt.Sprintf("%d of %d are held up by %s", len(held), len(e.Hosts), e.Fleet.ProblemReason), e.Fleet.ProblemMessage)
 	}
 	for _, host := range e.Hosts {
-		if host.State == "" || string(host.Reason) == e.Fleet.ProblemReason {
+		if host.State == "" || isHeld(host) {
 			continue
 		}
-		lasted := max(0, time.Since(host.Since))
-		if level := hostLevel(host, lasted); level != OK {
-			e.report(level, fmt.Sprintf("%s has been %s for %s: %s", host.Name, host.State, duration.HumanDuration(lasted), host.Reason),
+		if level := hostLevel(host, e.timeAtWork(host)); level != OK {
+			inState := duration.HumanDuration(max(0, time.Since(host.Since)))
+			e.report(level, fmt.Sprintf("%s has been %s for %s: %s", host.Name, host.State, inState, host.Reason),
 				cmp.Or(host.Message, "See `oc winch describe "+host.Name+"`."))
 		}
 	}
 	e.otherwise("None of %d is stuck", len(e.Hosts))
-	return nil
+}
+
+// timeAtWork is a host's time in its state, less the time that it may have spent waiting for its slot. The record
+// does not tell that, but a slot comes free when another host becomes Ready.
+func (e *exam) timeAtWork(host inventory.Host) time.Duration {
+	start := host.Since
+	if host.Slot && host.State == statemachine.Configuring {
+		for _, other := range e.Hosts {
+			if other.State == statemachine.Ready && other.Since.After(start) {
+				start = other.Since
+			}
+		}
+	}
+	return max(0, time.Since(start))
 }
 
 func hostLevel(host inventory.Host, lasted time.Duration) Level {

@@ -39,12 +39,18 @@ func (e *exam) key(ctx context.Context) error {
 	}
 	public := key.Signer.PublicKey()
 	e.otherwise("%s holds the %s key %s", names.PrivateKeySecret, public.Type(), ssh.FingerprintSHA256(public))
+	return e.oldKeys(ctx, public)
+}
 
+func (e *exam) oldKeys(ctx context.Context, current ssh.PublicKey) error {
+	if e.inventoryErr != nil {
+		return e.inventoryErr
+	}
 	var ring corev1.Secret
 	if _, err := e.find(ctx, names.KeyringSecret, &ring); err != nil {
 		return err
 	}
-	e.Fleet.Target.Key = sshkey.Hash(public)
+	e.Fleet.Target.Key = sshkey.Hash(current)
 	for _, old := range e.OldKeys(keyring.Ring(ring.Data).Hashes()) {
 		if len(old.Holders) > 0 {
 			e.report(Warn, fmt.Sprintf("The old key %.12s is still held by %s", old.Hash, strings.Join(old.Holders, ", ")),

@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"strings"
 
@@ -14,7 +13,7 @@ import (
 const setPayload = "In your kustomization, set the payload image's tag to the one for this OpenShift release, and apply it."
 
 // payload relays what the operator found: only its pod can see the files.
-func (e *exam) payload(context.Context) error {
+func (e *exam) payload() {
 	switch reason := statemachine.Reason(e.Fleet.ProblemReason); {
 	case reason == statemachine.PayloadInvalid, reason == statemachine.PayloadTooNew:
 		e.report(Fail, e.Fleet.ProblemMessage, setPayload)
@@ -25,10 +24,9 @@ func (e *exam) payload(context.Context) error {
 		e.report(Fail, e.Fleet.Halt(), "Go back to the previous image, or run `oc winch resume` to try the next host.")
 	}
 	e.otherwise("%.12s, with kubelet %s", e.Fleet.Target.Payload, cmp.Or(e.Fleet.KubeletVersion, "of unknown version"))
-	return nil
 }
 
-func (e *exam) versions(context.Context) error {
+func (e *exam) versions() {
 	if minors, _ := e.MinorsBehind(e.serverVersion); minors > 0 {
 		level := Warn
 		if minors > 1 {
@@ -43,5 +41,4 @@ func (e *exam) versions(context.Context) error {
 		e.report(Warn, fmt.Sprintf("This plugin is %s, and the operator is %s", version.Version, operator), "Install the plugin of the operator's release.")
 	}
 	e.otherwise("No skew between the API server, the payload, the hosts and this plugin")
-	return nil
 }

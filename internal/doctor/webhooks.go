@@ -19,9 +19,9 @@ var refusedByWinch = strings.TrimSuffix(names.Prefix, "/") + `" denied the reque
 
 // webhooks sends each one a mistake as a dry run. Only a refusal proves the whole path, since most fail open.
 func (e *exam) webhooks(ctx context.Context) error {
-	err := e.Get(ctx, client.ObjectKey{Name: names.Operator}, &admissionregistrationv1.ValidatingWebhookConfiguration{})
+	err := e.Get(ctx, client.ObjectKey{Name: names.WebhookConfiguration}, &admissionregistrationv1.ValidatingWebhookConfiguration{})
 	if apierrors.IsNotFound(err) {
-		e.report(Fail, "The ValidatingWebhookConfiguration "+names.Operator+" is missing", reapply)
+		e.report(Fail, "The ValidatingWebhookConfiguration "+names.WebhookConfiguration+" is missing", reapply)
 		return nil
 	}
 	if err != nil {
@@ -31,20 +31,21 @@ func (e *exam) webhooks(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var refused, admitted []string
+	var refused, unanswered []string
 	for _, mistake := range mistakes {
-		// Admission comes before storage, so a name that is taken has been admitted.
+		// Admission comes before storage, so a name that is taken has been admitted. A webhook that fails closed gives an
+		// internal error.
 		switch err := e.Create(ctx, mistake.object, client.DryRunAll); {
 		case err == nil, apierrors.IsAlreadyExists(err), apierrors.IsInternalError(err):
-			admitted = append(admitted, mistake.name)
+			unanswered = append(unanswered, mistake.name)
 		case strings.Contains(err.Error(), refusedByWinch):
 			refused = append(refused, mistake.name)
 		default:
 			e.report(Warn, "A dry run of a bad "+mistake.name+" was stopped before Winch could answer: "+err.Error(), "Try again as a cluster administrator.")
 		}
 	}
-	if len(admitted) > 0 {
-		e.report(Fail, "Winch did not answer dry runs of a bad "+strings.Join(admitted, ", "),
+	if len(unanswered) > 0 {
+		e.report(Fail, "Winch did not answer dry runs of a bad "+strings.Join(unanswered, ", "),
 			"The API server must reach a ready pod of Winch on port 9443. "+e.seePods())
 	}
 	e.otherwise("Refused dry runs of a bad %s", strings.Join(refused, ", "))

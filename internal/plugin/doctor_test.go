@@ -80,6 +80,7 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		return func(w *world) { require.NoError(w.t, w.Delete(w.t.Context(), object)) }
 	}
 	fleet := func(edit func(*record.Fleet)) func(*world) { return func(w *world) { w.setFleet(edit) } }
+	holdsSlot := func(r *record.Record) { r.Slot = true }
 	workers := map[string]string{names.MachineRoleLabel: "worker"}
 	for _, test := range []struct {
 		name string
@@ -119,6 +120,14 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		{"long queue", "", func(w *world) {
 			w.machine("next", in(statemachine.Configuring, statemachine.WaitingForSlot, time.Hour))
 		}},
+		{"drain after a long queue", "", func(w *world) {
+			w.machine("before", in(statemachine.Ready, statemachine.UpToDate, 0))
+			w.machine("next", in(statemachine.Configuring, statemachine.Draining, time.Hour), holdsSlot)
+		}},
+		{"endless drain in a slot", "FAIL hosts slow", func(w *world) {
+			w.machine("slow", in(statemachine.Configuring, statemachine.Draining, time.Hour), holdsSlot)
+		}},
+		{"stuck for no reason", "FAIL hosts mute", func(w *world) { w.machine("mute", in(statemachine.Configuring, "", time.Hour)) }},
 		{"one minor behind", "warn versions", fleet(func(f *record.Fleet) { f.KubeletVersion = "v1.33.0" })},
 		{"two minors behind", "FAIL versions", fleet(func(f *record.Fleet) { f.KubeletVersion = "v1.32.9+abc" })},
 		{"default startup timeout", "FAIL health-checks .*nodeStartupTimeout is 10m", func(w *world) { w.healthCheck(workers, nil, time.Hour) }},
@@ -160,4 +169,15 @@ func TestDoctorWorksBeforeWinchIsInstalled(t *testing.T) {
 func TestDoctorSaysWhereItLookedForWinch(t *testing.T) {
 	_, out := newWorld(t).winch("doctor", "-n", "mistyped")
 	assert.Contains(t, out, "Winch is not installed in mistyped")
+}
+
+func TestDoctorVouchesForNoHostThatItCannotSee(t *testing.T) {
+	w := healthyWorld(t)
+	w.create(&corev1.Secret{ObjectMeta: own(names.KeyringSecret), Data: map[string][]byte{"older.pem": nil}})
+	w.failReadsOf(names.FleetConfigMap, errForbidden)
+	out := w.fails("doctor")
+	for _, check := range []string{"payload", "hosts", "versions"} {
+		assert.Regexp(t, "FAIL +"+check+" +Cannot check", out)
+	}
+	assert.NotContains(t, out, "No host holds the old key")
 }

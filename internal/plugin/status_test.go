@@ -25,7 +25,7 @@ import (
 func TestStatusShowsEveryHostAndTheRollout(t *testing.T) {
 	w := newWorld(t)
 	w.machine("win-a")
-	w.machine("win-b", in(statemachine.Configuring, statemachine.Draining, 4*time.Hour), func(r *record.Record) {
+	w.machine("win-b", in(statemachine.Configuring, statemachine.Draining, 14*time.Hour), func(r *record.Record) {
 		r.Slot, r.Applied.Version, r.Applied.Key = true, "0.0.1", "older"
 	})
 	w.listed("Rack.example.com")
@@ -33,9 +33,9 @@ func TestStatusShowsEveryHostAndTheRollout(t *testing.T) {
 	w.setFleet(func(f *record.Fleet) { f.PayloadHalt = "win-c did not come back" })
 
 	assert.Equal(t, `NAME               KIND      STATE         REASON     AGE   NODE     ADDRESS    VERSION
-Rack.example.com   BYOH      Ready         UpToDate   5h    node-3   10.0.0.3   0.0.0-dev
-win-a              Machine   Ready         UpToDate   5h    node-1   10.0.0.1   0.0.0-dev
-win-b              Machine   Configuring   Draining   4h    node-2   10.0.0.2   0.0.1
+Rack.example.com   BYOH      Ready         UpToDate   15h   node-3   10.0.0.3   0.0.0-dev
+win-a              Machine   Ready         UpToDate   15h   node-1   10.0.0.1   0.0.0-dev
+win-b              Machine   Configuring   Draining   14h   node-2   10.0.0.2   0.0.1
 
 2 of 3 hosts Ready, 2 up to date.
 Rolling out: 0.0.0-dev with kubelet v1.34.1, 1 host to go

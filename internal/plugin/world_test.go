@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kubeversion "k8s.io/apimachinery/pkg/version"
@@ -24,6 +26,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/winch-operator/winch/internal/cluster"
 	"github.com/winch-operator/winch/internal/names"
@@ -43,6 +46,8 @@ const patience = time.Minute
 var (
 	keyPEM, key = newKey(1)
 	target      = record.Applied{Payload: "payload-2", Agent: "agent-2", Key: sshkey.Hash(key), Version: version.Version}
+
+	errForbidden = apierrors.NewForbidden(corev1.Resource("anything"), "", errors.New("not an administrator"))
 )
 
 func newKey(seed byte) ([]byte, ssh.PublicKey) {
@@ -157,7 +162,7 @@ func (w *world) host(object client.Object, edits []edit) {
 		r.Node, r.Address, r.Applied = node.Name, fmt.Sprintf("10.0.%d.%d", w.hosts/256, w.hosts%256), target
 		r.Applied.Spec = "spec"
 	}
-	w.update(object, append([]edit{joined, in(statemachine.Ready, statemachine.UpToDate, 5*time.Hour)}, edits...)...)
+	w.update(object, append([]edit{joined, in(statemachine.Ready, statemachine.UpToDate, 15*time.Hour)}, edits...)...)
 }
 
 func (w *world) machine(name string, edits ...edit) *machinev1beta1.Machine {
@@ -187,6 +192,18 @@ func (w *world) list(entries ...string) *corev1.ConfigMap {
 func (w *world) annotations(object client.Object) map[string]string {
 	require.NoError(w.t, w.Get(w.t.Context(), client.ObjectKeyFromObject(object), object))
 	return object.GetAnnotations()
+}
+
+// failReadsOf makes each Get of an object of that name fail.
+func (w *world) failReadsOf(name string, err error) {
+	w.WithWatch = interceptor.NewClient(w.WithWatch, interceptor.Funcs{
+		Get: func(ctx context.Context, c client.WithWatch, key client.ObjectKey, object client.Object, options ...client.GetOption) error {
+			if key.Name == name {
+				return err
+			}
+			return c.Get(ctx, key, object, options...)
+		},
+	})
 }
 
 func (w *world) ServerVersionWithContext(context.Context) (*kubeversion.Info, error) {
