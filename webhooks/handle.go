@@ -19,15 +19,6 @@ type change[T any] struct {
 	user           string
 }
 
-// introduced applies a rule to the object, and softens what the stored one was already guilty of.
-func (c change[T]) introduced(rule func(*T) finding.List) finding.List {
-	findings := rule(c.object)
-	if c.stored == nil || len(findings) == 0 {
-		return findings
-	}
-	return findings.Since(rule(c.stored))
-}
-
 // handle makes a webhook of a function that judges changes.
 func handle[T any](webhook string, judge func(context.Context, change[T]) finding.List) admission.HandlerFunc {
 	return func(ctx context.Context, request admission.Request) admission.Response {

@@ -35,6 +35,14 @@ func listOf(keys ...string) *corev1.ConfigMap {
 	return list(data)
 }
 
+func overlongList() *corev1.ConfigMap {
+	overlong := listOf()
+	for i := range instances.MaxEntries + 1 {
+		overlong.Data[fmt.Sprint("win", i)] = login
+	}
+	return overlong
+}
+
 func TestAChangeToTheListIsJudgedAgainstTheHostsThatWinchHas(t *testing.T) {
 	const byName, byAddress = "win1.example.com", "10.0.0.2"
 	machine := &machinev1beta1.Machine{ObjectMeta: metav1.ObjectMeta{
@@ -42,10 +50,7 @@ func TestAChangeToTheListIsJudgedAgainstTheHostsThatWinchHas(t *testing.T) {
 	}}
 	j := onGCP(listedHost(byName, "10.0.0.1", "win1"), listedHost(byAddress, byAddress, "win2"),
 		must(machine, record.Record{Memory: record.Memory{Address: "10.0.0.9"}}.Write(machine)))
-	tooLong, binary := listOf(), listOf(byName, byAddress)
-	for i := range instances.MaxEntries + 1 {
-		tooLong.Data[fmt.Sprint("win", i)] = login
-	}
+	binary := listOf(byName, byAddress)
 	binary.BinaryData = map[string][]byte{"10.0.0.3": {0xff, 0xfe}}
 
 	var examples finding.List
@@ -61,7 +66,7 @@ func TestAChangeToTheListIsJudgedAgainstTheHostsThatWinchHas(t *testing.T) {
 		{listOf("10.0.0.256"), finding.Deny, "data[10.0.0.256]: the key is neither"},
 		{binary, finding.Deny, "binaryData[10.0.0.3]"},
 		{listOf(byName, byName+"."), finding.Deny, "[entry-duplicate]"},
-		{tooLong, finding.Deny, "[list-too-long]"},
+		{overlongList(), finding.Deny, "[list-too-long]"},
 		{listOf(byName), finding.Warn, "remove node win2 (10.0.0.2) ["},
 		{listOf(), finding.Warn, "remove node win1 (win1.example.com), win2 (10.0.0.2) ["},
 		{listOf(byName, "win2.example.com"), finding.Warn, "win2 (10.0.0.2), unless a new entry resolves"},
@@ -82,4 +87,13 @@ func TestAChangeToTheListIsJudgedAgainstTheHostsThatWinchHas(t *testing.T) {
 
 func TestANewListWarnsOfTheNodesThatItLeavesOut(t *testing.T) {
 	requireWarned(t, onGCP(listedHost("10.0.0.2", "10.0.0.2", "win2")).ask("/instances", creation(listOf())), "remove node win2")
+}
+
+func TestShorteningAnOverlongListUncoversNoNewFault(t *testing.T) {
+	stored := overlongList()
+	stored.Data["old"] = "username"
+	requireWarned(t, onGCP().ask("/instances", update(stored, stored)), "[list-too-long]")
+	requireWarned(t, onGCP().ask("/instances", update(stored, list(map[string]string{"old": "username"}))), "data[old]")
+	requireDenied(t, onGCP().ask("/instances", update(stored, list(map[string]string{"win1": "username"}))), "data[win1]")
+	requireDenied(t, onGCP().ask("/instances", update(stored, listOf("win1", "WIN1"))), "[entry-duplicate]")
 }

@@ -17,8 +17,5 @@ func (j judge) machineSet(ctx context.Context, c change[machinev1beta1.MachineSe
 	if err != nil {
 		return finding.List{finding.Unchecked("spec.template", err)}
 	}
-	if c.stored == nil {
-		return machineset.Check(c.object, cluster)
-	}
-	return machineset.CheckUpdate(c.stored, c.object, cluster)
+	return machineset.CheckChange(c.stored, c.object, cluster)
 }

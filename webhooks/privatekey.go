@@ -16,7 +16,7 @@ func (j judge) privateKey(ctx context.Context, c change[corev1.Secret]) finding.
 	if c.object.Namespace != j.namespace || c.object.Name != names.PrivateKeySecret {
 		return nil
 	}
-	findings := c.introduced(guard.Key)
+	findings := finding.Introduced(guard.Key, c.stored, c.object)
 	if len(findings) > 0 && j.inUse(ctx, c.object) {
 		return findings.Softened()
 	}

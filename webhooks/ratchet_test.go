@@ -2,6 +2,7 @@ package webhooks
 
 import (
 	"encoding/json"
+	"flag"
 	"maps"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/winch-operator/winch/internal/names"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") }
 
 // subject builds an object from independent parts. The first choice of each part is right, and each other one is a
 // fault of its own.

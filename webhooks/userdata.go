@@ -44,5 +44,6 @@ func (j judge) userDataAgainst(ctx context.Context, keys client.Reader, c change
 	} else if !errors.Is(err, keyring.ErrMissing) && !errors.Is(err, keyring.ErrInvalid) {
 		return finding.List{finding.Unchecked("data", err)}
 	}
-	return c.introduced(func(secret *corev1.Secret) finding.List { return guard.UserData(secret, platform, current) })
+	rule := func(secret *corev1.Secret) finding.List { return guard.UserData(secret, platform, current) }
+	return finding.Introduced(rule, c.stored, c.object)
 }

@@ -86,3 +86,12 @@ func (l List) Since(stored List) List {
 	}
 	return result
 }
+
+// Introduced applies a rule to an object, and softens the faults of the stored one, which is nil for a new object.
+func Introduced[T any](rule func(*T) List, stored, object *T) List {
+	findings := rule(object)
+	if stored == nil || len(findings) == 0 {
+		return findings
+	}
+	return findings.Since(rule(stored))
+}

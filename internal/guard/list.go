@@ -28,6 +28,7 @@ func List(list *corev1.ConfigMap) finding.List {
 		case fault.Duplicate:
 			findings = append(findings, entryDuplicate.Deny(field, "", "%s", fault.Message))
 		case fault.Host == "":
+			// The fault is in the key, whatever the value.
 			findings = append(findings, entryMalformed.Deny(field, "", "%s", fault.Message))
 		default:
 			findings = append(findings, entryMalformed.Deny(field, "", "%s", fault.Message).Concerning(strings.TrimSpace(list.Data[fault.Key])))

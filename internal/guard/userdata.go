@@ -65,7 +65,7 @@ func UserData(secret *corev1.Secret, platform configv1.PlatformType, current ssh
 	return append(findings, fault.Concerning(string(script)))
 }
 
-// BlamesKey reports whether UserData's findings would change with the current key.
+// BlamesKey reports whether UserData found a script for another key than the current one.
 func BlamesKey(findings finding.List) bool {
 	return slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.Rule == userDataKey.Name })
 }

@@ -2,6 +2,7 @@ package machineset
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -28,6 +29,8 @@ type aws struct {
 }
 
 func (*aws) platform() configv1.PlatformType { return configv1.AWSPlatformType }
+
+func (s *aws) unmarshal(raw []byte) error { return json.Unmarshal(raw, &s.AWSMachineProviderConfig) }
 
 func (s *aws) fits() bool { return ptr.Deref(s.AMI.ID, "") != "" }
 

@@ -9,6 +9,7 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
 
 	"github.com/winch-operator/winch/internal/finding"
 	"github.com/winch-operator/winch/internal/names"
@@ -28,6 +29,8 @@ type azure struct {
 }
 
 func (*azure) platform() configv1.PlatformType { return configv1.AzurePlatformType }
+
+func (s *azure) unmarshal(raw []byte) error { return yaml.Unmarshal(raw, &s.AzureMachineProviderSpec) }
 
 func (s *azure) fits() bool { return s.OSDisk.DiskSizeGB != 0 }
 

@@ -79,7 +79,7 @@ func FuzzProviderSpec(f *testing.F) {
 	f.Fuzz(func(t *testing.T, raw []byte) {
 		set.Spec.Template.Spec.ProviderSpec.Value.Raw = raw
 		for platform := range kinds {
-			findings := CheckUpdate(set, set, Cluster{Platform: platform})
+			findings := CheckChange(set, set, Cluster{Platform: platform})
 			require.Empty(t, findings.With(finding.Deny))
 			// The API server drops a warning that holds a control character.
 			require.NotRegexp(t, `\p{Cc}`, strings.Join(findings.Strings(), ""))

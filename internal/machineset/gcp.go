@@ -10,6 +10,7 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
 
 	"github.com/winch-operator/winch/internal/names"
 )
@@ -26,6 +27,8 @@ type gcp struct {
 }
 
 func (*gcp) platform() configv1.PlatformType { return configv1.GCPPlatformType }
+
+func (s *gcp) unmarshal(raw []byte) error { return yaml.Unmarshal(raw, &s.GCPMachineProviderSpec) }
 
 func (s *gcp) fits() bool { return s.Zone != "" }
 

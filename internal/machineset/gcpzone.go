@@ -8,13 +8,13 @@ import (
 
 	"github.com/winch-operator/winch/internal/finding"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/record"
 )
 
 var gcpZoneSuffix = regexp.MustCompile(`^[a-z0-9]+$`)
 
 func allowsUnknownZone(object metav1.Object) bool {
-	value, found := object.GetAnnotations()[names.AllowUnknownZone]
-	return found && !strings.EqualFold(strings.TrimSpace(value), "false")
+	return record.SwitchedOn(object, names.AllowUnknownZone)
 }
 
 func (s *gcp) checkZone(cluster Cluster, allowUnknown bool) finding.List {

@@ -13,11 +13,10 @@ const maxShortName = 9
 // Only the first 58 characters of a MachineSet's name become part of an instance's.
 var gcpBadName = regexp.MustCompile(`^([0-9]|.{0,57}\.)`)
 
-// name does not wait for a readable provider spec. A name cannot change, so the update that repaired the spec would
-// be refused for a fault that it cannot mend.
-func (c *check) name(platform configv1.PlatformType) {
+// name does not wait for a readable provider spec: a name cannot change, so its faults are best told at once.
+func (c *check) name() {
 	const field = "metadata.name"
-	switch name := c.set.Name; {
+	switch name, platform := c.set.Name, c.platform(); {
 	case platform == configv1.AzurePlatformType && (len(name) > maxShortName || strings.Contains(name, ".")):
 		c.add(nameRefused.Deny(field, name, "Azure would refuse the computer names made from it; use at most %d characters and no dot", maxShortName))
 	case platform == configv1.GCPPlatformType && gcpBadName.MatchString(name):

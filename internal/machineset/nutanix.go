@@ -1,6 +1,7 @@
 package machineset
 
 import (
+	"encoding/json"
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -16,6 +17,10 @@ type nutanix struct {
 }
 
 func (*nutanix) platform() configv1.PlatformType { return configv1.NutanixPlatformType }
+
+func (s *nutanix) unmarshal(raw []byte) error {
+	return json.Unmarshal(raw, &s.NutanixMachineProviderConfig)
+}
 
 func (s *nutanix) fits() bool { return len(s.Subnets) > 0 }
 

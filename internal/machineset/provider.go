@@ -2,10 +2,11 @@ package machineset
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/winch-operator/winch/internal/finding"
 )
@@ -13,6 +14,9 @@ import (
 // providerSpec is one platform's provider spec, with the rules that read it.
 type providerSpec interface {
 	platform() configv1.PlatformType
+	// unmarshal uses the same decoder as the platform's provider. All skip unknown fields and ignore the case of keys,
+	// and the YAML one also takes a number for a string.
+	unmarshal(raw []byte) error
 	// fits reports whether the spec has the field that this platform needs and never fills in by default.
 	fits() bool
 	userData() string
@@ -66,7 +70,8 @@ func decode(provider machinev1beta1.ProviderSpec, platform configv1.PlatformType
 			"names no supported platform, so the provider spec is not checked; set the kind of your platform")}
 	}
 
-	spec, err := unmarshal(provider.Value.Raw, platform)
+	spec := emptySpec(platform)
+	err := spec.unmarshal(provider.Value.Raw)
 	if claimed != "" && claimed != platform && !spec.fits() {
 		return nil, finding.List{specForeign.Deny(specPath+".kind", kind,
 			"is for %s, but this cluster runs on %s; write one of kind %s, starting from oc winch machineset", claimed, platform, kinds[platform])}
@@ -77,26 +82,29 @@ func decode(provider machinev1beta1.ProviderSpec, platform configv1.PlatformType
 	return spec, nil
 }
 
-// unmarshal uses the same decoder as the platform's provider. All skip unknown fields and ignore the case of keys,
-// and the YAML one also takes a number for a string.
-func unmarshal(raw []byte, platform configv1.PlatformType) (providerSpec, error) {
-	switch platform {
-	case configv1.AWSPlatformType:
-		spec := &aws{}
-		return spec, json.Unmarshal(raw, &spec.AWSMachineProviderConfig)
-	case configv1.AzurePlatformType:
-		spec := &azure{}
-		return spec, yaml.Unmarshal(raw, &spec.AzureMachineProviderSpec)
-	case configv1.GCPPlatformType:
-		spec := &gcp{}
-		return spec, yaml.Unmarshal(raw, &spec.GCPMachineProviderSpec)
-	case configv1.VSpherePlatformType:
-		spec := &vsphere{}
-		return spec, json.Unmarshal(raw, &spec.VSphereMachineProviderSpec)
-	default:
-		spec := &nutanix{}
-		return spec, json.Unmarshal(raw, &spec.NutanixMachineProviderConfig)
+// salvage gives whatever can be read of a provider spec that decode refuses, or nil.
+func salvage(provider machinev1beta1.ProviderSpec, platform configv1.PlatformType) providerSpec {
+	var fields map[string]json.RawMessage
+	spec := emptySpec(platform)
+	if spec == nil || provider.Value == nil || json.Unmarshal(provider.Value.Raw, &fields) != nil {
+		return nil
 	}
+	// The decoders go on past a value of the wrong type, but stop at a bad quantity or time.
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		field, _ := json.Marshal(map[string]json.RawMessage{name: fields[name]})
+		_ = spec.unmarshal(field)
+	}
+	return spec
+}
+
+// emptySpec gives nil for a platform that has no Windows Machines.
+func emptySpec(platform configv1.PlatformType) providerSpec {
+	for _, spec := range []providerSpec{&aws{}, &azure{}, &gcp{}, &vsphere{}, &nutanix{}} {
+		if spec.platform() == platform {
+			return spec
+		}
+	}
+	return nil
 }
 
 func (c *check) kind(spec providerSpec) {

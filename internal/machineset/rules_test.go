@@ -121,6 +121,7 @@ var ruleCases = []ruleCase{
 	when("deny gcp-zone-absent", "gcp", absentZone, noOSID, linuxData),
 	when("warn gcp-zone-absent", "gcp", absentZone, allowZone),
 	when("deny gcp-zone-absent", "gcp", absentZone, meta(`annotations: {windowsmachineconfig.openshift.io/allow-unknown-zone: "False"}`)),
+	when("deny gcp-zone-absent", "gcp", absentZone, meta(`annotations: {windowsmachineconfig.openshift.io/allow-unknown-zone: "no"}`)),
 	when("", "gcp", absentZone, zoneIsProven),
 	when("warn gcp-zone-unknown", "gcp", provider("zone: us-central1-ai1a")),
 	when("warn gcp-zone-unknown", "gcp", provider("zone: us-central1-ab")),
@@ -217,6 +218,31 @@ func TestAnUpdateIsDeniedOnlyWhatItIntroduces(t *testing.T) {
 	} {
 		stored := edited(t, "gcp", c.stored...)
 		updated := edited(t, "gcp", append(c.stored, c.change)...)
-		assert.Equal(t, c.want, verdicts(CheckUpdate(stored.set, updated.set, stored.cluster)), name)
+		assert.Equal(t, c.want, verdicts(CheckChange(stored.set, updated.set, stored.cluster)), name)
+	}
+}
+
+func TestRepairingAnUnreadableSpecUncoversNoNewFault(t *testing.T) {
+	garbled, repaired := provider("canIPForward: maybe"), provider("canIPForward: false")
+	for name, c := range map[string]struct {
+		platform       string
+		stored, change []edit
+		want           string
+	}{
+		"old faults":  {"gcp", []edit{garbled, absentZone, linuxData}, []edit{repaired}, "warn gcp-zone-absent, warn user-data-linux"},
+		"a new fault": {"gcp", []edit{garbled, absentZone}, []edit{repaired, linuxData}, "warn gcp-zone-absent, deny user-data-linux"},
+		"Linux":       {"gcp", []edit{garbled, absentZone, noOSID, linuxData}, []edit{repaired}, "warn gcp-zone-absent"},
+		"in the same field": {"azure",
+			[]edit{provider("osDisk: {diskSizeGB: 128GB, osType: Linux}")}, []edit{provider("osDisk: {diskSizeGB: 128}")}, "warn azure-os-type"},
+		"after a bad quantity": {"nutanix",
+			[]edit{noOSID, provider("memorySize: 16GB")}, []edit{provider("memorySize: 16Gi")}, "warn os-id-nutanix"},
+		"another platform's": {"aws",
+			[]edit{provider("kind: GCPMachineProviderSpec, ami: null"), linuxData}, []edit{provider("kind: null, ami: {id: a}")}, "warn user-data-linux"},
+		"a first spec": {"aws",
+			[]edit{template("spec: {providerSpec: {value: null}}")}, []edit{provider("ami: {id: a}")}, "deny user-data-linux"},
+	} {
+		stored := edited(t, c.platform, c.stored...)
+		updated := edited(t, c.platform, append(c.stored, c.change...)...)
+		assert.Equal(t, c.want, verdicts(CheckChange(stored.set, updated.set, stored.cluster)), name)
 	}
 }

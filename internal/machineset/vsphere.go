@@ -1,6 +1,8 @@
 package machineset
 
 import (
+	"encoding/json"
+
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +16,10 @@ type vsphere struct {
 }
 
 func (*vsphere) platform() configv1.PlatformType { return configv1.VSpherePlatformType }
+
+func (s *vsphere) unmarshal(raw []byte) error {
+	return json.Unmarshal(raw, &s.VSphereMachineProviderSpec)
+}
 
 func (s *vsphere) fits() bool { return s.Template != "" }
 

@@ -42,25 +42,25 @@ func (a *app) ask(ctx context.Context, c *connection, typed []string, r request)
 	if err != nil {
 		return err
 	}
-	for _, host := range hosts {
-		if r.refuse == nil {
-			break
-		}
-		if err := r.refuse(host); err != nil {
-			return fmt.Errorf("%s: %w", host.Name, err)
+	if r.refuse != nil {
+		for _, host := range hosts {
+			if err := r.refuse(host); err != nil {
+				return fmt.Errorf("%s: %w", host.Name, err)
+			}
 		}
 	}
-	_, pausing := r.change[names.Paused]
+	pausing := r.change[names.Paused] != nil
 	for _, host := range hosts {
 		if err := c.annotate(ctx, host.Object, r.change); err != nil {
 			return fmt.Errorf("%s: %w", host.Name, err)
 		}
 		say(a.Out, "%s: %s", host.Name, r.done)
+		// The patch has brought the host's object up to date.
 		if !pausing && host.Annotated(names.Paused) {
 			say(a.ErrOut, "%s is paused, so nothing happens until `oc winch resume %[1]s`", host.Name)
 		}
 	}
-	if all.Fleet.Paused && r.change[names.Paused] == nil {
+	if all.Fleet.Paused && !pausing {
 		say(a.ErrOut, "The fleet is paused, so nothing happens until `oc winch resume`")
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/crypto/ssh"
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/cluster"
 	"github.com/winch-operator/winch/internal/inventory"
+	"github.com/winch-operator/winch/internal/keyring"
 	"github.com/winch-operator/winch/internal/names"
 )
 
@@ -85,6 +87,18 @@ func findNamespace(ctx context.Context, reader client.Reader) (string, error) {
 
 func (c *connection) inventory(ctx context.Context) (inventory.Inventory, error) {
 	return inventory.Read(ctx, machinesOptional{c}, c.namespace)
+}
+
+// loginKey gives the public half of cloud-private-key, or nil if there is no usable one or the user may not read it.
+func (c *connection) loginKey(ctx context.Context) (ssh.PublicKey, error) {
+	switch key, _, err := keyring.Current(ctx, c, c.namespace); {
+	case errors.Is(err, keyring.ErrMissing), errors.Is(err, keyring.ErrInvalid), apierrors.IsForbidden(err):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	default:
+		return key.Signer.PublicKey(), nil
+	}
 }
 
 // machinesOptional lists nothing, rather than failing, on a cluster without the Machine API.

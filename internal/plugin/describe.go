@@ -48,7 +48,7 @@ func (a *app) describeCommand() *cobra.Command {
 			return view.print(a.Out)
 		}),
 	}
-	output.bind(command, wideFormat, jsonFormat, yamlFormat)
+	output.bind(command)
 	return command
 }
 

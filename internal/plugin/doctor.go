@@ -38,7 +38,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			return err
 		}),
 	}
-	output.bind(command, wideFormat, jsonFormat, yamlFormat)
+	output.bind(command)
 	return command
 }
 

@@ -19,38 +19,36 @@ const (
 	yamlFormat = "yaml"
 )
 
-// format is the value of -o. Empty means text for people.
-type format struct {
-	name    string
-	choices []string
-}
+var formats = []string{wideFormat, jsonFormat, yamlFormat}
 
-func (f *format) bind(command *cobra.Command, choices ...string) {
-	f.choices = choices
-	command.Flags().VarP(f, "output", "o", "Output format: "+strings.Join(choices, ", "))
-	cobra.CheckErr(command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+// format is the value of -o. Empty means a command's usual output, and wide adds whatever that leaves out.
+type format struct{ name string }
+
+func (f *format) bind(command *cobra.Command) {
+	command.Flags().VarP(f, "output", "o", "Output format: "+strings.Join(formats, ", "))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func (f *format) String() string { return f.name }
 func (*format) Type() string     { return "format" }
 
 func (f *format) Set(name string) error {
-	if f.name = strings.ToLower(name); !slices.Contains(f.choices, f.name) {
-		return fmt.Errorf("choose one of %s", strings.Join(f.choices, ", "))
+	if f.name = strings.ToLower(name); !slices.Contains(formats, f.name) {
+		return fmt.Errorf("choose one of %s", strings.Join(formats, ", "))
 	}
 	return nil
 }
 
 func (f *format) structured() bool { return f.name == jsonFormat || f.name == yamlFormat }
 
-// encode prints one document.
+// encode prints one document, as YAML unless JSON was asked for.
 func (f *format) encode(out io.Writer, value any) error {
 	text, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return err
 	}
 	text = append(text, '\n')
-	if f.name == yamlFormat {
+	if f.name != jsonFormat {
 		if text, err = yaml.JSONToYAML(escapeControls(text)); err != nil {
 			return err
 		}

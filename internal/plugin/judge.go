@@ -12,6 +12,7 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
@@ -21,6 +22,7 @@ import (
 	"github.com/winch-operator/winch/internal/guard"
 	"github.com/winch-operator/winch/internal/machineset"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/record"
 )
 
 var errNoRules = errors.New("no rule of Winch's concerns it")
@@ -31,7 +33,8 @@ type judge struct {
 	stored    client.Reader
 	namespace string
 	facts     machineset.Cluster
-	key       ssh.PublicKey
+	// key may be nil, and user data is then judged against the key that it holds.
+	key ssh.PublicKey
 }
 
 func (j judge) check(ctx context.Context, d document) (finding.List, error) {
@@ -46,11 +49,11 @@ func (j judge) check(ctx context.Context, d document) (finding.List, error) {
 	case is("MachineSet") && !strings.HasPrefix(d.APIVersion, "cluster.x-k8s.io/"):
 		return apply(ctx, j, d, machinev1beta1.GroupVersion.WithKind("MachineSet"), names.MachineAPINamespace, j.machineSet)
 	case is("Secret") && name == names.PrivateKeySecret:
-		return apply(ctx, j, d, coreKind("Secret"), j.namespace, introduced(guard.Key))
+		return apply(ctx, j, d, coreKind("Secret"), j.namespace, privateKey)
 	case is("Secret") && name == names.UserDataSecret:
-		return apply(ctx, j, d, coreKind("Secret"), names.MachineAPINamespace, introduced(j.userData))
+		return apply(ctx, j, d, coreKind("Secret"), names.MachineAPINamespace, j.userData)
 	case is("ConfigMap") && name == names.InstanceList:
-		return apply(ctx, j, d, coreKind("ConfigMap"), j.namespace, introduced(guard.List))
+		return apply(ctx, j, d, coreKind("ConfigMap"), j.namespace, j.list(ctx))
 	case is("Node") && d.APIVersion == "v1":
 		return apply(ctx, j, d, coreKind("Node"), "", guard.Node)
 	default:
@@ -60,11 +63,14 @@ func (j judge) check(ctx context.Context, d document) (finding.List, error) {
 
 func coreKind(kind string) schema.GroupVersionKind { return corev1.SchemeGroupVersion.WithKind(kind) }
 
-// apply decodes a document as the API server would, and judges it against the stored object, which may be nil.
+// rules judge an object against the stored one, which is nil if there is none.
+type rules[T any] func(stored, object *T) finding.List
+
+// apply decodes a document as the API server would, and puts it before the rules.
 func apply[T any, P interface {
 	*T
 	client.Object
-}](ctx context.Context, j judge, d document, kind schema.GroupVersionKind, namespace string, rules func(stored, object *T) finding.List) (finding.List, error) {
+}](ctx context.Context, j judge, d document, kind schema.GroupVersionKind, namespace string, check rules[T]) (finding.List, error) {
 	if apiVersion, name := kind.ToAPIVersionAndKind(); d.TypeMeta != (metav1.TypeMeta{APIVersion: apiVersion, Kind: name}) {
 		return nil, fmt.Errorf("write `apiVersion: %s` and `kind: %s`", apiVersion, name)
 	}
@@ -77,16 +83,19 @@ func apply[T any, P interface {
 	if secret, ok := client.Object(object).(*corev1.Secret); ok {
 		mergeStringData(secret)
 	}
-	findings := rules(nil, object)
-	// Only for a Node can the stored object add a finding, so any other that has none is spared the request.
-	if j.stored == nil || object.GetName() == "" || len(findings) == 0 && kind.Kind != "Node" {
-		return findings, nil
+	// A repository may hold hundreds of MachineSets, and a stored one adds no finding, so a sound one is not looked up.
+	if j.stored == nil || object.GetName() == "" || kind.Kind == "MachineSet" && len(check(nil, object)) == 0 {
+		return check(nil, object), nil
 	}
 	stored := P(new(T))
-	if err := j.stored.Get(ctx, client.ObjectKeyFromObject(object), stored); err != nil {
-		return findings, client.IgnoreNotFound(err)
+	switch err := j.stored.Get(ctx, client.ObjectKeyFromObject(object), stored); {
+	case apierrors.IsNotFound(err):
+		return check(nil, object), nil
+	case err != nil:
+		return append(check(nil, object), finding.Unchecked("the stored object", err)), nil
+	default:
+		return check(stored, object), nil
 	}
-	return rules(stored, object), nil
 }
 
 func mergeStringData(secret *corev1.Secret) {
@@ -98,32 +107,34 @@ func mergeStringData(secret *corev1.Secret) {
 	}
 }
 
-// introduced denies only the faults that the stored object lacks.
-func introduced[T any](rules func(*T) finding.List) func(stored, object *T) finding.List {
-	return func(stored, object *T) finding.List {
-		if stored == nil {
-			return rules(object)
-		}
-		return rules(object).Since(rules(stored))
-	}
+func (j judge) machineSet(stored, set *machinev1beta1.MachineSet) finding.List {
+	return machineset.CheckChange(stored, set, j.facts)
 }
 
-func (j judge) machineSet(stored, set *machinev1beta1.MachineSet) finding.List {
-	if stored == nil {
-		return machineset.Check(set, j.facts)
+func privateKey(stored, secret *corev1.Secret) finding.List {
+	return finding.Introduced(guard.Key, stored, secret)
+}
+
+func (j judge) list(ctx context.Context) rules[corev1.ConfigMap] {
+	readHosts := func() ([]client.Object, error) {
+		if j.stored == nil {
+			return nil, nil
+		}
+		return record.Objects(ctx, machinesOptional{j.stored}, j.namespace)
 	}
-	return machineset.CheckUpdate(stored, set, j.facts)
+	return func(stored, list *corev1.ConfigMap) finding.List { return guard.ListChange(stored, list, readHosts) }
 }
 
 // userData accepts the script of any platform while it does not know which one is meant.
-func (j judge) userData(secret *corev1.Secret) finding.List {
+func (j judge) userData(stored, secret *corev1.Secret) finding.List {
 	candidates := platforms
 	if j.facts.Platform != "" {
 		candidates = []configv1.PlatformType{j.facts.Platform}
 	}
 	var findings finding.List
 	for _, platform := range candidates {
-		if findings = guard.UserData(secret, platform, j.key); len(findings) == 0 {
+		rule := func(secret *corev1.Secret) finding.List { return guard.UserData(secret, platform, j.key) }
+		if findings = finding.Introduced(rule, stored, secret); len(findings) == 0 {
 			break
 		}
 	}

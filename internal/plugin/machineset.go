@@ -34,7 +34,7 @@ func (a *app) machineSetCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			// A MachineSet always prints a status.
+			// The MachineSet type would print an empty status too.
 			return output.encode(a.Out, struct {
 				metav1.TypeMeta
 				Metadata metav1.ObjectMeta             `json:"metadata"`
@@ -42,7 +42,7 @@ func (a *app) machineSetCommand() *cobra.Command {
 			}{set.TypeMeta, set.ObjectMeta, set.Spec})
 		}),
 	}
-	output.bind(command, yamlFormat, jsonFormat)
+	output.bind(command)
 	flags := command.Flags()
 	flags.StringVar(&from, "from", "", "The Linux MachineSet whose zone, network and credentials to use (default: the first that suits)")
 	flags.StringVar(&options.Image, "image", "", "AMI id, Azure URN or resource id, GCP image, vSphere template or Nutanix image (default on Azure and GCP: Microsoft's)")
@@ -64,7 +64,7 @@ func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, 
 	}
 	var refused error
 	for _, source := range sets.Items {
-		if source.Name != from && (from != "" || !derive.LinuxWorkers(&source)) {
+		if eligible := source.Name == from || from == "" && derive.LinuxWorkers(&source); !eligible {
 			continue
 		}
 		set, err := derive.MachineSet(&source, options)

@@ -79,6 +79,16 @@ func TestDerivingKeepsUnknownFieldsAndPassesOverUnsuitablePools(t *testing.T) {
 	assert.Contains(t, w.fails("machineset", "--from", "a-arm"), "would be refused")
 }
 
+func TestAMachineSetHasNoWiderFormThanItsYAML(t *testing.T) {
+	w := withWorkers(t, configv1.GCPPlatformType)
+	want := string(w.stdout("machineset"))
+	assert.Equal(t, want, string(w.stdout("machineset", "-o", "wide")))
+	assert.Equal(t, want, string(w.stdout("machineset", "-o", "yaml")))
+	asJSON, err := yaml.YAMLToJSON([]byte(want))
+	require.NoError(t, err)
+	assert.JSONEq(t, string(asJSON), string(w.stdout("machineset", "-o", "json")))
+}
+
 func TestMachineSetSaysWhatItNeeds(t *testing.T) {
 	for _, test := range []struct {
 		platform configv1.PlatformType

@@ -15,7 +15,6 @@ import (
 	"github.com/winch-operator/winch/internal/guard"
 	"github.com/winch-operator/winch/internal/instances"
 	"github.com/winch-operator/winch/internal/inventory"
-	"github.com/winch-operator/winch/internal/keyring"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/record"
 	"github.com/winch-operator/winch/internal/sshkey"
@@ -57,11 +56,11 @@ func readScene(ctx context.Context, c *connection) (scene, error) {
 	if s.Inventory, err = c.inventory(ctx); err != nil {
 		return s, err
 	}
-	// One who may not read the key can still wait, though not for a change of key that they cannot have made.
-	if key, _, err := keyring.Current(ctx, c, c.namespace); err == nil {
-		s.Fleet.Target.Key = sshkey.Hash(key.Signer.PublicKey())
+	key, err := c.loginKey(ctx)
+	if key != nil {
+		s.Fleet.Target.Key = sshkey.Hash(key)
 	}
-	return s, nil
+	return s, err
 }
 
 // remaining says what still stands between some hosts, or all, and a goal.

@@ -54,29 +54,6 @@ func (c colour) on(out io.Writer, text string) string {
 	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
 }
 
-// count gives "1 host" or "2 hosts".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
-// some joins the first few items, and counts the rest.
-func some(items []string) string {
-	const shown = 5
-	if len(items) <= shown {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-}
-
-// short abbreviates a hash.
-func short(hash string) string {
-	const digits = 12
-	return hash[:min(len(hash), digits)]
-}
-
 // lines joins the lines of an error, none of which can then pass for two.
 func lines(items []string) string {
 	for i, item := range items {

@@ -11,13 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winch-operator/winch/internal/finding"
-	"github.com/winch-operator/winch/internal/keyring"
 	"github.com/winch-operator/winch/internal/machineset"
 )
 
 var platforms = []configv1.PlatformType{
 	configv1.AWSPlatformType, configv1.AzurePlatformType, configv1.GCPPlatformType,
-	configv1.VSpherePlatformType, configv1.NutanixPlatformType, configv1.NonePlatformType,
+	configv1.VSpherePlatformType, configv1.NutanixPlatformType, configv1.BareMetalPlatformType, configv1.NonePlatformType,
 }
 
 // validation is the outcome of `validate`.
@@ -60,7 +59,7 @@ func (a *app) validateCommand() *cobra.Command {
 			return a.validate(command.Context(), o)
 		},
 	}
-	o.output.bind(command, wideFormat, jsonFormat, yamlFormat)
+	o.output.bind(command)
 	flags := command.Flags()
 	flags.StringArrayVarP(&o.paths, "filename", "f", nil, "A file, a folder, or - for standard input; repeatable")
 	flags.BoolP("recursive", "R", true, "Folders are always read with all below them")
@@ -133,19 +132,23 @@ func (a *app) newJudge(ctx context.Context, o validateOptions) (judge, error) {
 		say(a.ErrOut, "No cluster is configured, so the rules that need one are skipped")
 		return judge{}, nil
 	}
-	var facts machineset.Cluster
+	var j judge
 	if err == nil {
-		facts, err = machineset.ReadCluster(ctx, c)
+		j, err = clusterJudge(ctx, c)
 	}
 	if err != nil {
-		return judge{}, fmt.Errorf("%w\nGive --offline to check without the cluster", err)
-	}
-	j := judge{stored: c, namespace: c.namespace, facts: facts}
-	// Without the key, user data is judged against the key that it holds.
-	if key, _, err := keyring.Current(ctx, c, c.namespace); err == nil {
-		j.key = key.Signer.PublicKey()
+		return j, fmt.Errorf("%w\nGive --offline to check without the cluster", err)
 	}
 	return j, nil
+}
+
+func clusterJudge(ctx context.Context, c *connection) (judge, error) {
+	facts, err := machineset.ReadCluster(ctx, c)
+	if err != nil {
+		return judge{}, err
+	}
+	key, err := c.loginKey(ctx)
+	return judge{stored: c, namespace: c.namespace, facts: facts, key: key}, err
 }
 
 func offlineJudge(o validateOptions) (judge, error) {

@@ -14,8 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/winch-operator/winch/internal/record"
 	"github.com/winch-operator/winch/internal/userdata"
 )
 
@@ -129,6 +131,25 @@ func TestValidateOnlyWarnsOfAFaultThatTheClusterAlreadyHolds(t *testing.T) {
 	w.apply([]byte(strings.Replace(badList, "metadata:", "metadata:\n  namespace: "+namespace, 1)))
 	assert.Contains(t, w.ok("validate", "-f", "-"), "WARN")
 	w.fails("validate", "--offline", "-f", "-")
+}
+
+func TestValidateWarnsOfTheNodesThatAListWouldRemove(t *testing.T) {
+	w := newWorld(t)
+	alter(w, w.listed("rack"), func(host *corev1.ConfigMap) { host.Data = record.Listed{Entry: "rack", Standing: record.InList}.Data() })
+	w.list("rack")
+	w.stdin = strings.Replace(badList, "Administrator", "username=Administrator", 1)
+	assert.Contains(t, w.ok("validate", "-f", "-"), "will drain and remove node node-1 (rack)")
+}
+
+func TestValidateRefusesNothingForAFailedLookup(t *testing.T) {
+	w := newWorld(t)
+	w.stdin = "apiVersion: v1\nkind: Node\nmetadata: {name: worker}"
+	w.failReadsOf("worker", errForbidden)
+	assert.Contains(t, w.ok("validate", "-f", "-"), "[not-checked]")
+}
+
+func TestValidateKnowsBareMetal(t *testing.T) {
+	assert.Contains(t, offline(t, "").ok("validate", "--platform", "baremetal", "-f", "../machineset/testdata/valid/aws.yaml"), "[platform]")
 }
 
 func FuzzValidate(f *testing.F) {

@@ -93,3 +93,12 @@ func TestWaitDoesNotOverlookAMalformedEntry(t *testing.T) {
 	w.list("10.0.0.256")
 	assert.Contains(t, w.fails("wait", "--timeout", "0"), "data[10.0.0.256]: the key is neither")
 }
+
+func TestWaitOverlooksTheKeyOnlyForOneWhoMayNotReadIt(t *testing.T) {
+	w := newWorld(t)
+	w.machine("win-a")
+	w.failReadsOf(names.PrivateKeySecret, errForbidden)
+	w.ok("wait", "--timeout", "0")
+	w.failReadsOf(names.PrivateKeySecret, errors.New("connection refused"))
+	assert.Contains(t, w.fails("wait", "--timeout", "0"), "connection refused")
+}
