@@ -26,6 +26,7 @@ import (
 	"github.com/winch-operator/winch/reconcile/lifecycle"
 	"github.com/winch-operator/winch/reconcile/linuxnodes"
 	"github.com/winch-operator/winch/reconcile/monitoring"
+	"github.com/winch-operator/winch/reconcile/upstreamtoken"
 	"github.com/winch-operator/winch/webhooks"
 )
 
@@ -99,6 +100,7 @@ func run(ctx context.Context, s *settings) error {
 		doomed.Setup(mgr, s.machineGrace),
 		linuxnodes.Setup(mgr),
 		azuretoken.Setup(mgr, s.namespace),
+		upstreamtoken.Setup(mgr, s.namespace),
 		monitoring.Setup(mgr, s.namespace),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhooks", serving.Ready),

@@ -12,6 +12,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/winch-operator/winch/internal/cluster"
 	"github.com/winch-operator/winch/internal/controllers"
@@ -41,12 +42,14 @@ func Setup(mgr ctrl.Manager, options Options) (*Fleet, error) {
 		live:    mgr.GetAPIReader(),
 		sources: sources{options: options, reader: mgr.GetClient(), files: files{server: server}},
 	}
-	if err := setupTokenRevoker(mgr, options.Namespace); err != nil {
-		return nil, err
-	}
 	inputs := append(cluster.Inputs(), &corev1.Secret{}, &corev1.ConfigMap{})
 	return c.Fleet, controllers.Singleton(mgr, "fleet", inputs...).WithEventFilter(notRecord).Complete(controllers.Quiet(c.reconcile))
 }
+
+// notRecord keeps the many writes to listed hosts' records from recomputing the target.
+var notRecord = predicate.NewPredicateFuncs(func(object client.Object) bool {
+	return object.GetLabels()[names.RecordLabel] == ""
+})
 
 func (c *controller) reconcile(ctx context.Context) (time.Duration, error) {
 	configMap := c.configMap()

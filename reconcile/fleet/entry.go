@@ -3,7 +3,6 @@ package fleet
 import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/record"
@@ -26,8 +25,3 @@ func Entry(object client.Object, stored record.Record, node *corev1.Node) Host {
 		Leaving: leaving, Maintenance: maintenance,
 	}
 }
-
-// notRecord keeps the many writes to listed hosts' records from recomputing the target.
-var notRecord = predicate.NewPredicateFuncs(func(object client.Object) bool {
-	return object.GetLabels()[names.RecordLabel] == ""
-})

@@ -1,4 +1,6 @@
-package fleet
+// Package upstreamtoken deletes the token that upstream gave to all its hosts, once Winch has adopted every Windows
+// node. Until then a host needs it to bring its services up after a boot.
+package upstreamtoken
 
 import (
 	"context"
@@ -19,20 +21,19 @@ import (
 	"github.com/winch-operator/winch/internal/record"
 )
 
-// tokenRevoker deletes the token that upstream gave to all its hosts, once Winch has adopted every Windows node.
-// Until then a host needs it to bring its services up after a boot.
-type tokenRevoker struct {
+type revoker struct {
 	client    client.Client
 	namespace string
 }
 
-func setupTokenRevoker(mgr ctrl.Manager, namespace string) error {
-	return controllers.Singleton(mgr, "upstream-token",
+// Setup adds the controller to a manager.
+func Setup(mgr ctrl.Manager, namespace string) error {
+	return controllers.Singleton(mgr, "upstreamtoken",
 		&corev1.Secret{}, &appsv1.Deployment{}, &corev1.Node{}, &machinev1beta1.Machine{}, &corev1.ConfigMap{},
-	).Complete(controllers.Quiet(tokenRevoker{mgr.GetClient(), namespace}.reconcile))
+	).Complete(controllers.Quiet(revoker{mgr.GetClient(), namespace}.reconcile))
 }
 
-func (r tokenRevoker) reconcile(ctx context.Context) (time.Duration, error) {
+func (r revoker) reconcile(ctx context.Context) (time.Duration, error) {
 	var token corev1.Secret
 	if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: names.UpstreamDaemon}, &token); err != nil {
 		return 0, client.IgnoreNotFound(err)
@@ -50,7 +51,7 @@ func (r tokenRevoker) reconcile(ctx context.Context) (time.Duration, error) {
 	return 0, nil
 }
 
-func (r tokenRevoker) allAdopted(ctx context.Context) (bool, error) {
+func (r revoker) allAdopted(ctx context.Context) (bool, error) {
 	objects, err := record.Objects(ctx, r.client, r.namespace)
 	if err != nil {
 		return false, err
