@@ -53,7 +53,7 @@ func named(name string) fields.Selector {
 // knownNames are the Secrets and ConfigMaps that Winch reads, besides those named after it.
 var knownNames = []string{
 	names.PrivateKeySecret, names.UserDataSecret, names.InstanceList, names.ExporterTLSSecret, names.TrustedCAConfigMap,
-	names.UpstreamDaemon, bootstrapSecret, pullSecret,
+	names.UpstreamDaemon, names.UpstreamHostKeys, bootstrapSecret, pullSecret,
 }
 
 // concerns reports whether an object is worth caching. No selector can say "one of these names".

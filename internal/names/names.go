@@ -29,6 +29,9 @@ const (
 	InstanceList     = "windows-instances"
 )
 
+// UpstreamHostKeys is the ConfigMap in which upstream pins the key of a host that has no Node yet.
+const UpstreamHostKeys = "windows-ssh-host-keys"
+
 // Objects that Winch keeps in its own namespace.
 const (
 	KeyringSecret  = "winch-keyring"

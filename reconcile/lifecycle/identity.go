@@ -23,28 +23,6 @@ const machineAnnotation = "machine.openshift.io/machine"
 // claiming is the action to which a refused node name is put down.
 const claiming statemachine.Action = "claim"
 
-// recoverFromNode gives a host with no pin, after a reinstall or a takeover, its Node and the pin kept there.
-func (h *host) recoverFromNode(ctx context.Context) error {
-	if !h.address.IsValid() {
-		return nil
-	}
-	var nodes corev1.NodeList
-	// The Nodes are only read, and copying all of them for every new host would be quadratic.
-	if err := h.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
-		return err
-	}
-	for i := range nodes.Items {
-		if node := &nodes.Items[i]; h.owns(node) && h.fleet.ClaimNode(h.key, node.Name) == h.key {
-			h.record.Node, h.record.HostKey = node.Name, node.Annotations[names.HostKey]
-			// A kubelet gains nothing by forging these: it can uncordon its own Node, and hold up the budget by going down.
-			h.record.Cordoned = record.SwitchedOn(node, ownCordon)
-			h.record.Slot = h.record.Cordoned || record.SwitchedOn(node, ownNoScaleDown)
-			break
-		}
-	}
-	return nil
-}
-
 // owns reports whether the cluster says that a Node is this host's.
 func (h *host) owns(node *corev1.Node) bool {
 	if !record.WindowsNode(node) {

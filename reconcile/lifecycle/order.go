@@ -24,6 +24,8 @@ type order struct {
 	// address is invalid while the host has none.
 	address netip.AddrPort
 	user    string
+	// entry is the list's key for the host, and empty for a Machine.
+	entry string
 	// computerName and nodeIP are the host's own part of its spec.
 	computerName, nodeIP string
 	// fault forbids work on the host. note is trouble that forbids none.
@@ -56,7 +58,7 @@ func (h *host) machineOrder(ctx context.Context, machine *machinev1beta1.Machine
 }
 
 func (h *host) listedOrder(listed record.Listed) order {
-	o := order{user: listed.Username, nodeIP: listed.Address}
+	o := order{entry: listed.Entry, user: listed.Username, nodeIP: listed.Address}
 	if address, err := netip.ParseAddr(listed.Address); err == nil {
 		o.address = netip.AddrPortFrom(address, cmp.Or(listed.Port, h.options.SSHPort))
 	}
