@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
@@ -83,16 +84,17 @@ func apply[T any, P interface {
 	if secret, ok := client.Object(object).(*corev1.Secret); ok {
 		mergeStringData(secret)
 	}
+	asNew := sync.OnceValue(func() finding.List { return check(nil, object) })
 	// A repository may hold hundreds of MachineSets, and a stored one adds no finding, so a sound one is not looked up.
-	if j.stored == nil || object.GetName() == "" || kind.Kind == "MachineSet" && len(check(nil, object)) == 0 {
-		return check(nil, object), nil
+	if j.stored == nil || object.GetName() == "" || kind.Kind == "MachineSet" && len(asNew()) == 0 {
+		return asNew(), nil
 	}
 	stored := P(new(T))
 	switch err := j.stored.Get(ctx, client.ObjectKeyFromObject(object), stored); {
 	case apierrors.IsNotFound(err):
-		return check(nil, object), nil
+		return asNew(), nil
 	case err != nil:
-		return append(check(nil, object), finding.Unchecked("the stored object", err)), nil
+		return append(asNew(), finding.Unchecked("the stored object", err)), nil
 	default:
 		return check(stored, object), nil
 	}
