@@ -103,6 +103,8 @@ func (h *Host) start(listener net.Listener) {
 		variables: maps.Clone(h.variables),
 	}
 	h.name, h.containers = h.nextName, h.containersInstalled
+	// A route that a program added ends with its boot, and AWS's own does not cover the vSwitch.
+	h.metadataRouteLost = h.config.Cloud == AWS && h.hasSwitch()
 	if h.knobs.BootKeys != nil {
 		h.resetKeys(h.knobs.BootKeys)
 	}
@@ -119,7 +121,7 @@ func (h *Host) stop() {
 	if h.boot == nil {
 		return
 	}
-	_ = h.boot.listener.Close()
+	stopListening(h.boot.listener)
 	h.cutLinks()
 	for p := range h.boot.processes {
 		p.stopping = true

@@ -2,6 +2,7 @@ package simhost
 
 import (
 	"net"
+	"syscall"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -16,6 +17,20 @@ func (h *Host) accept(during *boot) {
 		}
 		go h.serve(during, &link{TCPConn: conn.(*net.TCPConn), host: h})
 	}
+}
+
+// stopListening frees the address at once. Closing alone does not while a child of this process, between its fork
+// and its exec, holds a copy of the socket.
+func stopListening(listener net.Listener) {
+	if socket, err := listener.(*net.TCPListener).SyscallConn(); err == nil {
+		_ = socket.Control(func(fd uintptr) { shutDown(syscall.Shutdown, fd) })
+	}
+	_ = listener.Close()
+}
+
+// shutDown is generic because Linux and Windows give a socket different types.
+func shutDown[Socket ~int | ~uintptr](shutdown func(Socket, int) error, fd uintptr) {
+	_ = shutdown(Socket(fd), syscall.SHUT_RDWR)
 }
 
 func (h *Host) serve(during *boot, l *link) {
