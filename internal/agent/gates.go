@@ -22,7 +22,7 @@ func (p *pass) isOpen(gate hostspec.Gate) bool {
 	return true
 }
 
-// rest waits, without the lock, for limit to pass or for the gate of the last pass to open.
+// rest leaves the lock to others while it waits for limit to pass or for the gate of the last pass to open.
 func (h *host) rest(ctx context.Context, limit time.Duration) {
 	if h.waitingAt == "" || h.networkTrouble != nil {
 		sleep(ctx, limit)
@@ -34,13 +34,22 @@ func (h *host) rest(ctx context.Context, limit time.Duration) {
 		case !h.exists(stateDir):
 			return true // The node was removed, and a command must let go of the inbox.
 		case h.waitingAt == hostspec.CertificateGate:
-			return h.isAdmitted(core)
+			return h.isAdmittedUnderLock(ctx, core)
 		case core.PodNetwork == nil:
 			return false
 		}
 		network, _ := h.podNetwork(core.PodNetwork.Name)
 		return network.ID != ""
 	})
+}
+
+// isAdmittedUnderLock takes the lock because it opens the certificate, which no other process can then delete.
+func (h *host) isAdmittedUnderLock(ctx context.Context, core *hostspec.Core) (admitted bool) {
+	err := h.locked(ctx, func() error {
+		admitted = h.isAdmitted(core)
+		return nil
+	})
+	return err == nil && admitted
 }
 
 // poll asks, ever more slowly, until the answer is yes or limit has passed. It gives the last answer.

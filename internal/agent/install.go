@@ -88,7 +88,10 @@ func (h *host) runAgent(ctx context.Context, hash string) error {
 	if err := h.sys.PutService(agentConfig(hash)); err != nil {
 		return err
 	}
-	if err := errors.Join(h.sys.StopService(ctx, ServiceName), h.removeFile(aliveFile)); err != nil {
+	// Windows may start the service between the first two steps, after a boot or a crash. That process has found
+	// the old sign of life and will make no new one, so it is stopped too.
+	stop := func() error { return h.sys.StopService(ctx, ServiceName) }
+	if err := errors.Join(stop(), h.removeFile(aliveFile), stop()); err != nil {
 		return err
 	}
 	if err := h.sys.StartService(ctx, ServiceName); err != nil {

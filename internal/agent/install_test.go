@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -55,6 +56,46 @@ func TestAgentThatDiesOnceStartedHasFailed(t *testing.T) {
 	})
 	requireProblem(t, r.applyDrained(), hostspec.AgentFailed, "does not run")
 	assert.Empty(t, r.Show().Services)
+}
+
+// untimelyStart is a host on which Windows starts the agent's service, as it does after a boot or a crash,
+// just before a command deletes the last sign of life.
+type untimelyStart struct {
+	agent.System
+	armed *atomic.Bool
+	// waiting hears from the service once it has found the old sign and asks for the lock.
+	waiting chan struct{}
+	service bool
+}
+
+func (u untimelyStart) Remove(path string) error {
+	if strings.HasSuffix(path, `\alive`) && u.armed.Load() {
+		if err := u.StartService(context.Background(), "winch-agent"); err != nil {
+			return err
+		}
+		<-u.waiting
+	}
+	return u.System.Remove(path)
+}
+
+func (u untimelyStart) Lock(ctx context.Context) (func(), error) {
+	if u.service && u.armed.CompareAndSwap(true, false) {
+		close(u.waiting)
+	}
+	return u.System.Lock(ctx)
+}
+
+func TestAgentThatWindowsStartsInMidSwapHasNotFailed(t *testing.T) {
+	armed, waiting := new(atomic.Bool), make(chan struct{})
+	r := joined(t, seeing(func(sys agent.System) agent.System {
+		return untimelyStart{System: sys, armed: armed, waiting: waiting, service: strings.HasPrefix(sys.Executable(), `C:\k\`)}
+	}))
+	require.NoError(t, r.administrator().StopService(r.ctx, "winch-agent"))
+	armed.Store(true)
+	r.agent = simhost.AgentVariant(agentImage, "next")
+	requireConverged(t, r.apply())
+	assert.False(t, armed.Load(), "the service was never started out of turn")
+	assert.Equal(t, string(r.agent), r.agentService())
 }
 
 func TestDamagedAgentIsSentAgain(t *testing.T) {

@@ -3,6 +3,7 @@ package agent_test
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -52,7 +53,13 @@ func TestJoinSharesOneRestartAndReportsEachStep(t *testing.T) {
 	assert.Equal(t, hostspec.CertificateGate, waiting.WaitingAt)
 	assert.Empty(t, waiting.Live)
 
-	r.approve(true)
+	// Approval leads to the vSwitch. It comes once the command has its request, so the cut is in mid-command.
+	removed := r.watch(simhost.FileRemoved)
+	go func() {
+		if r.Await(r.ctx, func() bool { return slices.Contains(removed(), r.inbox("request.json")) }) == nil {
+			r.approve(true)
+		}
+	}()
 	done := r.applyDrained()
 	requireConverged(t, done)
 	assert.True(t, r.serving())
@@ -67,6 +74,38 @@ func TestJoinSharesOneRestartAndReportsEachStep(t *testing.T) {
 	assert.Empty(t, r.Exposed("CERTIFICATE"))
 	assert.False(t, r.Private(`C:\var\lib\kubelet`), "pods must read their volumes")
 	assert.False(t, r.has(r.inbox("request.json")))
+}
+
+func TestJoinResumesFromAnyStep(t *testing.T) {
+	for calls, killed := 0, true; killed; calls += 2 * killStride {
+		r := newRig(t)
+		r.upload(r.plan())
+		killed = r.killedAfter(calls, hostspec.Request{Verb: hostspec.Apply, Drained: true})
+		r.powerCycle()
+		r.join()
+		r.remove()
+		requireClean(t, r)
+		r.Close()
+	}
+}
+
+// No execution policy can stop what is never run.
+func TestJoinRepairAndRemovalRunNoScriptOrPowerShell(t *testing.T) {
+	r := joined(t)
+	r.write(kubeletConf, "damaged")
+	r.Reboot()
+	r.converge()
+	r.remove()
+
+	assert.Zero(t, r.Show().PowerShellCommands)
+	commands := r.Journal(simhost.CommandStarted, simhost.CommandRefused)
+	require.NotEmpty(t, commands)
+	for _, command := range commands {
+		assert.Regexp(t, `^\.\\winch\\agent-[0-9a-f]{64}\.exe run [0-9a-f]{64}$`, command.Subject)
+	}
+	for _, file := range r.Journal(simhost.FileUploaded, simhost.FileWritten, simhost.FileRenamed) {
+		assert.NotRegexp(t, `(?i)\.(ps1|psm1|cmd|bat|vbs)$`, file.Subject)
+	}
 }
 
 func TestRestartThatCutsTheConnectionHappensOnce(t *testing.T) {

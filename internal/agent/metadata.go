@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"strings"
 	"time"
+
+	"github.com/winch-operator/winch/internal/hostspec"
 )
 
 const (
@@ -55,4 +57,12 @@ func fetch(ctx context.Context, transport http.RoundTripper, method, url, header
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxMetadataBytes))
 	return strings.TrimSpace(string(body)), err
+}
+
+// restoreRoute does nothing off AWS, the one cloud whose metadata service the vSwitch cuts off.
+func (h *host) restoreRoute(ctx context.Context, core *hostspec.Core) error {
+	if core.NodeName != hostspec.FromAWSMetadata {
+		return nil
+	}
+	return wrap("restoring the route to the metadata service", h.sys.RestoreMetadataRoute(ctx))
 }

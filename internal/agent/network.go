@@ -68,6 +68,10 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 	}
 	if p.networkTrouble = nil; network.ID != "" && (p.network.ID == "" || p.thorough) {
 		p.attach(ctx, network)
+		// The node is of use without that route, so its lack fails no pass. The next thorough one tries again.
+		if err := p.restoreRoute(ctx, p.core); err != nil {
+			p.log.Error(err, "the metadata service may be out of reach")
+		}
 	}
 	if due := p.state.NetworkDue; network.ID == "" && !due.IsZero() && p.facts.Now.After(due) {
 		p.change("restart the overlay, which has made no pod network", func() error {
@@ -118,10 +122,6 @@ func (p *pass) attach(ctx context.Context, network HNSNetwork) {
 		}
 		p.network = builtNetwork{ID: network.ID, Subnet: network.Subnet, ManagementIP: network.ManagementIP, VIP: vip}
 		p.state.Network, p.unsaved = p.network, true
-		// The node is of use without that route, so its lack must not keep kube-proxy down.
-		if err := p.restoreRoute(ctx, p.core); err != nil {
-			p.log.Error(err, "the metadata service may be out of reach")
-		}
 		return nil
 	})
 }
@@ -170,11 +170,4 @@ func (h *host) deleteNetwork(ctx context.Context, name string) error {
 		return fmt.Errorf("the network %s is still listed after its deletion", name)
 	}
 	return nil
-}
-
-func (h *host) restoreRoute(ctx context.Context, core *hostspec.Core) error {
-	if core.NodeName != hostspec.FromAWSMetadata {
-		return nil
-	}
-	return wrap("restoring the route to the metadata service", h.sys.RestoreMetadataRoute(ctx))
 }

@@ -1,6 +1,7 @@
 package agent_test
 
 import (
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -40,6 +41,32 @@ func TestRemovalTakesExactlyWhatWasAdded(t *testing.T) {
 	assert.True(t, r.serving())
 }
 
+func TestRemovalBehindAProxyLeavesNothingAndNeedsNoRestart(t *testing.T) {
+	const proxy = "http://user:password@proxy.test"
+	var seen atomic.Value
+	r := newRig(t, func(c *simhost.Config) {
+		kubelet := c.Programs["kubelet.exe"]
+		c.Programs["kubelet.exe"] = func(p *simhost.Process) error {
+			seen.Store(p.Getenv("HTTPS_PROXY"))
+			return kubelet(p)
+		}
+	})
+	for i := range r.spec.Core.Services {
+		r.spec.Core.Services[i].Environment = []string{"HTTPS_PROXY=" + proxy}
+	}
+	r.spec.Live.TrustedRoots = [][]byte{newRoot()}
+	r.join()
+	require.Equal(t, proxy, seen.Load())
+	deleted := r.watch(simhost.ServiceDeleted, simhost.NetworkDeleted)
+
+	r.remove()
+	requireClean(t, r)
+	assert.Empty(t, r.Show().Variables)
+	assert.Empty(t, r.Exposed(proxy))
+	assert.Empty(t, r.Journal(simhost.RebootOrdered))
+	assert.Equal(t, []string{"pods", "base", "winch-agent"}, deleted()[len(nodeServices):], "the networks go after all that uses them")
+}
+
 func TestRemovalOfACleanHostChangesNothing(t *testing.T) {
 	r := newRig(t)
 	changes := r.watchChanges()
@@ -69,27 +96,4 @@ func TestRemovalResumesFromAnyStep(t *testing.T) {
 		require.NotContains(t, r.Show().Directories, `C:\k`, "after %d calls", calls)
 		r.Close()
 	}
-}
-
-func TestJoinResumesFromAnyStep(t *testing.T) {
-	for calls, killed := 0, true; killed; calls += 2 * killStride {
-		r := newRig(t)
-		r.upload(r.plan())
-		killed = r.killedAfter(calls, hostspec.Request{Verb: hostspec.Apply, Drained: true})
-		r.powerCycle()
-		r.join()
-		r.remove()
-		requireClean(t, r)
-		r.Close()
-	}
-}
-
-func TestMetadataRouteOutlivesTheVSwitch(t *testing.T) {
-	r := newRig(t, func(c *simhost.Config) { c.Cloud, c.CloudHostname = simhost.AWS, "ip.test" })
-	r.spec.Core.NodeName = hostspec.FromAWSMetadata
-	r.join()
-	r.changeState(func(path string) { r.write(path, "") })
-	assert.Equal(t, "ip.test", r.apply().Identity.NodeName, "with the switch made")
-	r.remove()
-	assert.Equal(t, "ip.test", r.plan().Identity.NodeName, "with the switch gone")
 }

@@ -66,7 +66,7 @@ func TestFileAndItsCopyBothDamagedAreSentAgain(t *testing.T) {
 }
 
 func TestBootRebuildsThePodNetworkWithNoOperator(t *testing.T) {
-	r := joined(t, func(c *simhost.Config) { c.Cloud, c.CloudHostname = simhost.AWS, "ip.test" })
+	r := joined(t)
 	r.write(leaseFile, "pod")
 	r.Reboot()
 	r.await(r.serving)

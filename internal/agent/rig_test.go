@@ -40,6 +40,16 @@ type rig struct {
 
 type options = func(*simhost.Config)
 
+// seeing has each process of the agent, service and commands alike, see the host through a wrapper.
+func seeing(wrap func(agent.System) agent.System) options {
+	return func(c *simhost.Config) {
+		c.Agent.Serve = func(ctx context.Context, sys agent.System) error { return agent.Serve(ctx, wrap(sys)) }
+		c.Agent.Main = func(ctx context.Context, sys agent.System, args []string, stdout io.Writer) error {
+			return agent.Main(ctx, wrap(sys), args, stdout)
+		}
+	}
+}
+
 func newSigner() ssh.Signer {
 	_, key, _ := ed25519.GenerateKey(nil)
 	signer, _ := ssh.NewSignerFromKey(key)

@@ -89,7 +89,8 @@ type Network interface {
 	Reach(ctx context.Context, hostPort string) error
 	// Metadata carries requests to the cloud's metadata service, never through a proxy.
 	Metadata() http.RoundTripper
-	// RestoreMetadataRoute puts back the route to that service which AWS hosts lose with the vSwitch.
+	// RestoreMetadataRoute puts back the route to that service which AWS hosts lose with the vSwitch,
+	// and again at each boot. One that is there is no error.
 	RestoreMetadataRoute(ctx context.Context) error
 }
 

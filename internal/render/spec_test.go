@@ -91,6 +91,20 @@ func TestEachPlatformGetsItsOwnNameAndPrograms(t *testing.T) {
 	}
 }
 
+func TestNoPlatformGetsAScriptOrAServiceThatRunsThroughAShell(t *testing.T) {
+	for _, platform := range []configv1.PlatformType{"AWS", "Azure", "GCP", "VSphere", "Nutanix", "None"} {
+		spec := specOf(t, snapshotOn(platform), release)
+		files := filesOf(spec)
+		for path := range files {
+			assert.NotRegexp(t, `(?i)\.(ps1|psm1|cmd|bat|vbs)$`, path)
+		}
+		for _, service := range spec.Core.Services {
+			assert.Contains(t, files, service.Command[0], "a service runs a program of the payload")
+			assert.NotRegexp(t, `(?i)powershell|pwsh|cmd\.exe`, commandOf(spec, service.Name))
+		}
+	}
+}
+
 func TestAPlatformsProgramIsMissedOnlyThere(t *testing.T) {
 	files := payloadtest.Files(release)
 	delete(files, "azure-cloud-node-manager.exe")

@@ -45,8 +45,16 @@ func (p *Process) Reach(_ context.Context, hostPort string) error {
 func (p *Process) RestoreMetadataRoute(context.Context) error {
 	return p.call(func(h *Host) error {
 		h.metadataRouteLost = false
+		h.notify()
 		return nil
 	})
+}
+
+// HasMetadataRoute is false on an AWS host that has lost the way to its metadata service.
+func (h *Host) HasMetadataRoute() bool {
+	h.mu.Lock()
+	defer h.unlock()
+	return !h.metadataRouteLost
 }
 
 // Metadata implements agent.Network.

@@ -117,6 +117,8 @@ func TestAWSMetadataNeedsATokenAndItsRoute(t *testing.T) {
 	require.NoError(t, p.RestoreMetadataRoute(t.Context()))
 	_, name := ask(t, p, http.MethodGet, path, withToken)
 	assert.Equal(t, "ip-1.internal", name)
+	p.Host().Reboot()
+	assert.False(t, p.Host().HasMetadataRoute())
 }
 
 func TestGCPMetadataNeedsItsHeader(t *testing.T) {
