@@ -16,7 +16,8 @@ import (
 
 const (
 	// maxSilence is how long a host may send nothing before its connection counts as dead.
-	maxSilence = 15 * time.Second
+	maxSilence        = 15 * time.Second
+	keepAliveInterval = maxSilence / 3
 	// loginTimeout ends a handshake that trickles on.
 	loginTimeout = time.Minute
 )
@@ -43,20 +44,20 @@ type Target struct {
 
 // Dial logs in. The connection outlives ctx.
 func Dial(ctx context.Context, target Target, signer ssh.Signer) (*Host, error) {
-	return dial(ctx, target, signer, maxSilence)
-}
-
-func dial(ctx context.Context, target Target, signer ssh.Signer, silence time.Duration) (*Host, error) {
 	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
 	defer cancel()
 	conn, err := (&net.Dialer{Timeout: target.ConnectTimeout}).DialContext(ctx, "tcp", target.Address.String())
 	if err != nil {
 		return nil, err
 	}
+	return logIn(ctx, conn, target, signer)
+}
+
+func logIn(ctx context.Context, conn net.Conn, target Target, signer ssh.Signer) (*Host, error) {
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 
 	key := target.HostKey
-	login, channels, requests, err := ssh.NewClientConn(watchedConn{conn, silence}, target.Address.String(), &ssh.ClientConfig{
+	login, channels, requests, err := ssh.NewClientConn(watchedConn{conn}, target.Address.String(), &ssh.ClientConfig{
 		User:              target.User,
 		Auth:              []ssh.AuthMethod{ssh.PublicKeys(signer)},
 		HostKeyAlgorithms: hostKeyAlgorithms(target.HostKey),
@@ -74,7 +75,7 @@ func dial(ctx context.Context, target Target, signer ssh.Signer, silence time.Du
 	case !stop():
 		return nil, fmt.Errorf("logging in to %s: %w", target.Address, ctx.Err())
 	case err == nil:
-		return newHost(conn, ssh.NewClient(login, channels, requests), key, silence/3), nil
+		return newHost(conn, ssh.NewClient(login, channels, requests), key), nil
 	case strings.Contains(err.Error(), "ssh: unable to authenticate"): // The library has no type for this.
 		return nil, ErrLoginRefused
 	}
@@ -99,13 +100,10 @@ func hostKeyAlgorithms(pinned ssh.PublicKey) []string {
 }
 
 // watchedConn fails a read that waits too long. Any byte is a sign of life, so a slow upload is not taken for a hang.
-type watchedConn struct {
-	net.Conn
-	silence time.Duration
-}
+type watchedConn struct{ net.Conn }
 
 func (c watchedConn) Read(p []byte) (int, error) {
-	if err := c.SetReadDeadline(time.Now().Add(c.silence)); err != nil {
+	if err := c.SetReadDeadline(time.Now().Add(maxSilence)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Read(p)

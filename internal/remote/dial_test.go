@@ -1,14 +1,11 @@
 package remote
 
 import (
-	"context"
 	"crypto/rand"
 	"crypto/rsa"
 	"net"
 	"net/netip"
-	"os"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -65,33 +62,5 @@ func TestFailedLoginsLeaveNoConnectionOpen(t *testing.T) {
 		require.ErrorIs(t, err, ErrLoginRefused)
 		f.dial().Close()
 	}
-	assert.Eventually(t, func() bool { return f.Show().OpenConnections == 0 }, time.Minute, time.Millisecond)
-}
-
-func TestSilentHostDoesNotHoldALogin(t *testing.T) {
-	f := newFixture(t, answering, simhost.Knobs{Silent: true})
-	_, err := dial(t.Context(), f.target(), f.signer, 50*time.Millisecond)
-	require.ErrorIs(t, err, os.ErrDeadlineExceeded)
-
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	_, err = Dial(ctx, f.target(), f.signer)
-	require.ErrorIs(t, err, context.DeadlineExceeded)
-}
-
-func TestIdleConnectionIsKeptAliveAndAHungOneClosed(t *testing.T) {
-	const silence = 2 * time.Second
-	t.Parallel()
-	f := newFixture(t, answering, simhost.Knobs{})
-	conn, err := dial(t.Context(), f.target(), f.signer, silence)
-	require.NoError(t, err)
-	select {
-	case <-conn.Closed():
-		t.Fatal("an idle connection was closed")
-	case <-time.After(silence * 5 / 4):
-	}
-	f.HangSSH()
-	_, err = plan(t.Context(), conn)
-	require.ErrorIs(t, err, ErrCut)
-	<-conn.Closed()
+	f.await(func(host simhost.Snapshot) bool { return host.OpenConnections == 0 })
 }

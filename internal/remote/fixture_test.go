@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
@@ -65,6 +66,12 @@ func (f *fixture) dial() *Host {
 	require.NoError(f.tb, err)
 	f.tb.Cleanup(conn.Close)
 	return conn
+}
+
+func (f *fixture) await(done func(simhost.Snapshot) bool) {
+	ctx, cancel := context.WithTimeout(f.tb.Context(), time.Minute)
+	defer cancel()
+	require.NoError(f.tb, f.Await(ctx, func() bool { return done(f.Show()) }))
 }
 
 func (f *fixture) uploads(suffix string) int {

@@ -28,14 +28,14 @@ type Host struct {
 	files func() (*sftp.Client, error)
 }
 
-func newHost(conn net.Conn, client *ssh.Client, key ssh.PublicKey, keepalive time.Duration) *Host {
+func newHost(conn net.Conn, client *ssh.Client, key ssh.PublicKey) *Host {
 	h := &Host{conn: conn, client: client, key: key, closed: make(chan struct{})}
 	h.files = sync.OnceValues(func() (*sftp.Client, error) { return sftp.NewClient(client) })
 	go func() {
 		_ = client.Wait()
 		close(h.closed)
 	}()
-	go h.keepAlive(keepalive)
+	go h.keepAlive()
 	return h
 }
 
@@ -52,12 +52,12 @@ func (h *Host) Close() {
 }
 
 // keepAlive gives an idle host something to answer, so that silence means a dead connection.
-func (h *Host) keepAlive(interval time.Duration) {
+func (h *Host) keepAlive() {
 	for {
 		select {
 		case <-h.closed:
 			return
-		case <-time.After(interval):
+		case <-time.After(keepAliveInterval):
 			h.answers()
 		}
 	}

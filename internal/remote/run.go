@@ -45,7 +45,7 @@ func (h *Host) Run(ctx context.Context, agent Source, request hostspec.Request) 
 	err = h.call(ctx, func(files *sftp.Client) error {
 		err := attempt(files)
 		if errors.Is(err, ErrAgentFailed) {
-			_ = discard(files, name) // It may be damaged. If it cannot be deleted it is running, and so is not.
+			_ = discard(files, name) // It may be damaged. One that cannot be deleted is running, and so is sound.
 			err = attempt(files)
 		}
 		if errors.Is(err, ErrAgentFailed) {

@@ -24,7 +24,7 @@ func TestCutUploadResendsOnlyTheUnfinishedFile(t *testing.T) {
 	assert.NotContains(t, f.Show().Files, f.Home()+`\winch\`+second.SHA256+".blob")
 
 	// The host lets go of the unfinished file once it notices the cut.
-	require.Eventually(t, func() bool { return f.Show().OpenConnections == 0 && len(f.Show().Processes) == 1 }, time.Minute, time.Millisecond)
+	f.await(func(host simhost.Snapshot) bool { return host.OpenConnections == 0 && len(host.Processes) == 1 })
 	before := f.Show().BytesReceived
 	require.NoError(t, f.dial().Upload(t.Context(), first, second))
 	assert.InEpsilon(t, size, f.Show().BytesReceived-before, 0.05)
