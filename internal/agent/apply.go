@@ -33,6 +33,7 @@ func (c *command) apply(ctx context.Context) (hostspec.Status, error) {
 	return status, errors.Join(failure, err)
 }
 
+// accept stores the live spec and, if it may, the core. Nothing is acted on before it is stored.
 func (c *command) accept(ctx context.Context, coreAllowed bool) error {
 	if c.state.Leaving != nil {
 		if err := c.converge(ctx, true); err != nil {
@@ -53,6 +54,7 @@ func (c *command) accept(ctx context.Context, coreAllowed bool) error {
 	return err
 }
 
+// acceptCore stores a core once its blobs are staged, and the node is drained or no pod would feel it.
 func (c *command) acceptCore(ctx context.Context, core *hostspec.Core) error {
 	node, err := c.nodeFor(ctx, core)
 	if err != nil {

@@ -17,6 +17,13 @@ type desired struct {
 	network builtNetwork
 }
 
+func orEmpty(core *hostspec.Core) *hostspec.Core {
+	if core == nil {
+		return &hostspec.Core{}
+	}
+	return core
+}
+
 // expand leaves the placeholders of the pod network in place while there is none.
 func (d desired) expand(text string) string {
 	if !strings.Contains(text, "${") {
@@ -46,7 +53,7 @@ func (d desired) content(file hostspec.File) []byte {
 	return file.Content
 }
 
-func (d desired) digest(file hostspec.File) string {
+func (d desired) wantedHash(file hostspec.File) string {
 	if file.Blob != nil {
 		return file.Blob.SHA256
 	}
@@ -97,7 +104,7 @@ func (d desired) fingerprint(service hostspec.Service) string {
 	d.network = builtNetwork{}
 	var inputs []string
 	for _, file := range d.inputs(service) {
-		inputs = append(inputs, strings.ToLower(file.Path)+"="+d.digest(file))
+		inputs = append(inputs, strings.ToLower(file.Path)+"="+d.wantedHash(file))
 	}
 	slices.Sort(inputs)
 	config := d.config(service)

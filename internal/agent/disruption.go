@@ -62,7 +62,7 @@ func (h *host) alreadyRight(d desired) map[string]string {
 			continue
 		}
 		if !slices.ContainsFunc(d.inputs(service), func(file hostspec.File) bool {
-			return !needsNetwork(file) && h.digest(file.Path) != d.digest(file)
+			return !needsNetwork(file) && h.digest(file.Path) != d.wantedHash(file)
 		}) {
 			right[service.Name] = d.fingerprint(service)
 		}

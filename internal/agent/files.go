@@ -19,7 +19,7 @@ func (p *pass) writeFiles(ctx context.Context) {
 		if needsNetwork(file) && p.network.ID == "" {
 			continue
 		}
-		if want := p.desired.digest(file); p.host.digest(file.Path) != want {
+		if want := p.wantedHash(file); p.digest(file.Path) != want {
 			if !p.change("write "+file.Path, func() error { return p.writeFile(ctx, file, want) }) {
 				p.unwritten = append(p.unwritten, file.Path)
 			}

@@ -22,6 +22,18 @@ func (p *pass) isOpen(gate hostspec.Gate) bool {
 	return true
 }
 
+// stopBehind stops the services that wait behind a gate.
+func (p *pass) stopBehind(ctx context.Context, gate hostspec.Gate) error {
+	for _, service := range p.core.Services {
+		if service.After == gate {
+			if err := p.stop(ctx, service.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // rest leaves the lock to others while it waits for limit to pass or for the gate of the last pass to open.
 func (h *host) rest(ctx context.Context, limit time.Duration) {
 	if h.waitingAt == "" || h.networkTrouble != nil {

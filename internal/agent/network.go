@@ -66,7 +66,8 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 		}
 		return
 	}
-	if p.networkTrouble = nil; network.ID != "" && (p.network.ID == "" || p.thorough) {
+	p.networkTrouble = nil
+	if network.ID != "" && (p.network.ID == "" || p.thorough) {
 		p.attach(ctx, network)
 		// The node is of use without that route, so its lack fails no pass. The next thorough one tries again.
 		if err := p.restoreRoute(ctx, p.core); err != nil {
@@ -76,18 +77,18 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 	if due := p.state.NetworkDue; network.ID == "" && !due.IsZero() && p.facts.Now.After(due) {
 		p.change("restart the overlay, which has made no pod network", func() error {
 			p.expectNetwork(networkMakingTime)
-			return p.stopAfter(ctx, hostspec.CertificateGate)
+			return p.stopBehind(ctx, hostspec.CertificateGate)
 		})
 	}
 }
 
-func (h *host) expectNetwork(within time.Duration) {
-	h.state.NetworkDue, h.unsaved = h.facts.Now.Add(within), true
+func (h *host) expectNetwork(patience time.Duration) {
+	h.state.NetworkDue, h.unsaved = h.facts.Now.Add(patience), true
 }
 
 // clearNetwork removes the CNI file before the leases, so that no pod takes an address in between.
 func (p *pass) clearNetwork(ctx context.Context) error {
-	if err := p.stopAfter(ctx, hostspec.PodNetworkGate); err != nil {
+	if err := p.stopBehind(ctx, hostspec.PodNetworkGate); err != nil {
 		return err
 	}
 	for _, file := range p.core.Files {
@@ -116,7 +117,7 @@ func (p *pass) attach(ctx context.Context, network HNSNetwork) {
 	}
 	p.change("attach to the pod network "+network.Subnet.String(), func() error {
 		if p.network.ID != "" {
-			if err := p.stopAfter(ctx, hostspec.PodNetworkGate); err != nil {
+			if err := p.stopBehind(ctx, hostspec.PodNetworkGate); err != nil {
 				return err
 			}
 		}
@@ -132,7 +133,7 @@ func (p *pass) rejoin(ctx context.Context) {
 		return
 	}
 	p.change("register the node again", func() error {
-		err := errors.Join(p.stopAfter(ctx, hostspec.PodNetworkGate), p.stopAfter(ctx, hostspec.CertificateGate), p.stop(ctx, kubeletService))
+		err := errors.Join(p.stopBehind(ctx, hostspec.PodNetworkGate), p.stopBehind(ctx, hostspec.CertificateGate), p.stop(ctx, kubeletService))
 		if err == nil && p.core.PodNetwork != nil {
 			p.network = builtNetwork{}
 			err = errors.Join(p.deleteNetwork(ctx, p.core.PodNetwork.Name), p.clearNetwork(ctx))
@@ -142,17 +143,6 @@ func (p *pass) rejoin(ctx context.Context) {
 		}
 		return p.update(func(s *state) { s.Rejoin = false })
 	})
-}
-
-func (p *pass) stopAfter(ctx context.Context, gate hostspec.Gate) error {
-	for _, service := range p.core.Services {
-		if service.After == gate {
-			if err := p.stop(ctx, service.Name); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }
 
 func (h *host) deleteNetwork(ctx context.Context, name string) error {

@@ -64,7 +64,8 @@ func (p *pass) run(ctx context.Context) error {
 		p.tidy,
 	}
 	if p.upstream {
-		steps = steps[:1]
+		// Upstream's daemon would undo anything else.
+		steps = []func(context.Context){p.authorizeKeys}
 	}
 	for _, step := range steps {
 		if err := ctx.Err(); err != nil {

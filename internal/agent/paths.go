@@ -1,9 +1,6 @@
 package agent
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // Paths are Windows paths wherever the agent runs, so path/filepath does not serve.
 
@@ -23,21 +20,3 @@ func within(path, dir string) bool {
 }
 
 func isExecutable(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".exe") }
-
-// containsFold looks for a path or a service's name as Windows does.
-func containsFold(list []string, item string) bool {
-	return slices.ContainsFunc(list, func(other string) bool { return strings.EqualFold(item, other) })
-}
-
-func withFold(list []string, items ...string) []string {
-	for _, item := range items {
-		if !containsFold(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
-func withoutFold(list []string, item string) []string {
-	return slices.DeleteFunc(slices.Clone(list), func(other string) bool { return strings.EqualFold(item, other) })
-}

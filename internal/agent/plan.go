@@ -84,6 +84,7 @@ func sameWhenStored(a, b hostspec.Live) bool {
 	return bytes.Equal(first, second)
 }
 
+// isNew says that core is not the one that the host has applied.
 func (h *host) isNew(core *hostspec.Core) bool {
 	return h.upstream || !reflect.DeepEqual(core, h.state.Core)
 }

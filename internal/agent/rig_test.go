@@ -161,6 +161,9 @@ func (r *rig) upload(status hostspec.Status) {
 	r.connected(func(conn *remote.Host) error { return conn.Upload(r.ctx, sources...) })
 }
 
+// killStride keeps the tests that kill the agent at point after point to a few seconds.
+const killStride = 7
+
 // killedAfter runs a request in a process that dies after so many system calls, and says whether it did.
 func (r *rig) killedAfter(calls int, request hostspec.Request) bool {
 	request.Spec = r.spec

@@ -125,7 +125,7 @@ func (p *pass) startServices(ctx context.Context, services []hostspec.Service, r
 		case slices.ContainsFunc(service.DependsOn, func(name string) bool {
 			_, ours := p.service(name)
 			return ours && !containsFold(running, name)
-		}):
+		}): // What it depends on is still down.
 		case p.change(startChange+service.Name, func() error { return p.start(ctx, service) }):
 			running = append(running, service.Name)
 		}

@@ -138,9 +138,6 @@ func TestMarkedServicesThatTheSpecLacksAreRemoved(t *testing.T) {
 	assert.Contains(t, r.Show().Services, "backup")
 }
 
-// killStride keeps the tests that kill the agent at point after point to a second or so.
-const killStride = 7
-
 func TestPowerLossInMidSwapLosesNothing(t *testing.T) {
 	next := string(program(kubeletExe, "next"))
 	outcomes := map[string]int{}

@@ -48,10 +48,3 @@ func isPlainPath(path string) bool {
 			strings.ContainsFunc(part, func(r rune) bool { return r < ' ' || strings.ContainsRune(`<>:"/|?*`, r) })
 	})
 }
-
-func orEmpty(core *hostspec.Core) *hostspec.Core {
-	if core == nil {
-		return &hostspec.Core{}
-	}
-	return core
-}

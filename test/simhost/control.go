@@ -175,27 +175,3 @@ func (h *Host) CrashService(name string) error {
 	}
 	return nil
 }
-
-// await blocks the process until done, which is asked with the host locked, says yes.
-func (p *Process) await(ctx context.Context, done func() bool) error {
-	var killed error
-	err := p.host.Await(ctx, func() bool {
-		p.host.mu.Lock()
-		defer p.host.unlock()
-		if p.dead {
-			killed = ErrKilled
-		}
-		return p.dead || done()
-	})
-	return cmp.Or(killed, err)
-}
-
-// awaitAtMost is await for which running out of patience is no error.
-func (p *Process) awaitAtMost(ctx context.Context, patience time.Duration, done func() bool) error {
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	if err := p.await(limited, done); errors.Is(err, ErrKilled) {
-		return err
-	}
-	return ctx.Err()
-}

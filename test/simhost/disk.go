@@ -41,6 +41,7 @@ func segments(name string) ([]string, error) {
 	if len(name) < 3 || !strings.EqualFold(name[:2], "c:") || !isSeparator(rune(name[2])) || strings.ContainsFunc(name[2:], isForbidden) {
 		return nil, errBadPath
 	}
+	const usualDepth = 5
 	parts := make([]string, 0, usualDepth)
 	for part := range strings.FieldsFuncSeq(name[2:], isSeparator) {
 		switch part {
@@ -53,8 +54,6 @@ func segments(name string) ([]string, error) {
 	}
 	return parts, nil
 }
-
-const usualDepth = 5
 
 func isSeparator(r rune) bool { return r == '\\' || r == '/' }
 

@@ -25,13 +25,12 @@ func (h *Host) expose(file *node, public bool) {
 }
 
 // Exposed names the files that ever held the text while a user who is no administrator could read them.
-// With no text, it names every file that was ever written in the open.
 func (h *Host) Exposed(text string) []string {
 	h.mu.Lock()
 	defer h.unlock()
 	var paths []string
 	for _, e := range h.exposures {
-		if text == "" || bytes.Contains(e.content.bytes(), []byte(text)) {
+		if bytes.Contains(e.content.bytes(), []byte(text)) {
 			paths = append(paths, e.path)
 		}
 	}

@@ -1,7 +1,6 @@
 package simhost
 
 import (
-	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -147,35 +146,6 @@ func (p *Process) Protect(path string) error {
 		}
 		return err
 	})
-}
-
-// Lock implements agent.Files.
-func (p *Process) Lock(ctx context.Context) (unlock func(), err error) {
-	if err := p.call(func(*Host) error { return nil }); err != nil {
-		return nil, err
-	}
-	h := p.host
-	if err := p.await(ctx, func() bool {
-		free := h.boot.lockHolder == nil
-		if free {
-			h.boot.lockHolder = p
-		}
-		return free
-	}); err != nil {
-		return nil, err
-	}
-	return func() {
-		h.mu.Lock()
-		defer h.unlock()
-		p.releaseLock()
-	}, nil
-}
-
-func (p *Process) releaseLock() {
-	if h := p.host; h.boot != nil && h.boot.lockHolder == p {
-		h.boot.lockHolder = nil
-		h.notify()
-	}
 }
 
 // MkdirAll makes directories as an ordinary program does, with the permissions that they inherit.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
 	"github.com/winch-operator/winch/internal/agent"
 	"github.com/winch-operator/winch/test/simhost"
 )

@@ -11,9 +11,10 @@ import (
 
 	"github.com/pkg/sftp"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/ssh"
+
 	"github.com/winch-operator/winch/internal/agent"
 	"github.com/winch-operator/winch/test/simhost"
-	"golang.org/x/crypto/ssh"
 )
 
 const agentPath = `C:\Users\Administrator\agent.exe`

@@ -37,9 +37,9 @@ type Knobs struct {
 	// Reply replaces the output of every command, which then does not run.
 	Reply Reply
 
-	// CutAfterBytes, HangAfterBytes and SlowAfterBytes count received bytes down, and act once as they reach zero:
-	// the connection is reset, it goes silent for good, or BitsPerSecond falls to SlowLink.
-	CutAfterBytes, HangAfterBytes, SlowAfterBytes int64
+	// CutAfterBytes and HangAfterBytes count received bytes down, and act once as they reach zero:
+	// the connection is reset, or goes silent for good.
+	CutAfterBytes, HangAfterBytes int64
 	// KillAgentAfterCalls kills the next command once it has made that many system calls, and is then cleared.
 	KillAgentAfterCalls int
 
@@ -53,7 +53,7 @@ type Knobs struct {
 	FailingServices []string
 }
 
-// SlowLink is the speed, in bits per second, that SlowAfterBytes brings on.
+// SlowLink is a value for BitsPerSecond at which an upload crawls.
 const SlowLink = 1 << 20
 
 // Reply is a way for a host to answer nonsense.

@@ -79,9 +79,6 @@ func (l *link) receive(count int64) (wait time.Duration, cut, hung bool) {
 	h.totals.BytesReceived += count
 	cut = countDown(&h.knobs.CutAfterBytes, count)
 	l.hung = countDown(&h.knobs.HangAfterBytes, count) || l.hung
-	if countDown(&h.knobs.SlowAfterBytes, count) {
-		h.knobs.BitsPerSecond = SlowLink
-	}
 	if h.knobs.BitsPerSecond > 0 && h.boot != nil {
 		busy := &h.boot.wireBusyUntil
 		if idleSince := time.Now().Add(-linkSlack); busy.Before(idleSince) {

@@ -1,8 +1,6 @@
 package simhost
 
-import (
-	"io/fs"
-)
+import "io/fs"
 
 // ReadFile reads a file off the disk.
 func (h *Host) ReadFile(path string) ([]byte, error) {

@@ -1,9 +1,11 @@
 package simhost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"time"
 
 	"github.com/winch-operator/winch/internal/agent"
 )
@@ -114,13 +116,6 @@ func (p *Process) KillAfter(calls int) {
 	p.lastCall = p.calls + calls
 }
 
-// Calls counts the system calls that the process has made.
-func (p *Process) Calls() int {
-	p.host.mu.Lock()
-	defer p.host.unlock()
-	return p.calls
-}
-
 // Context ends when the process is told to stop, or is killed.
 func (p *Process) Context() context.Context { return p.ctx }
 
@@ -157,4 +152,28 @@ func (h *Host) killProcesses(doomed func(*Process) bool) {
 			p.end(ErrKilled)
 		}
 	}
+}
+
+// await blocks the process until done, which is asked with the host locked, says yes.
+func (p *Process) await(ctx context.Context, done func() bool) error {
+	var killed error
+	err := p.host.Await(ctx, func() bool {
+		p.host.mu.Lock()
+		defer p.host.unlock()
+		if p.dead {
+			killed = ErrKilled
+		}
+		return p.dead || done()
+	})
+	return cmp.Or(killed, err)
+}
+
+// awaitAtMost is await for which running out of patience is no error.
+func (p *Process) awaitAtMost(ctx context.Context, patience time.Duration, done func() bool) error {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if err := p.await(limited, done); errors.Is(err, ErrKilled) {
+		return err
+	}
+	return ctx.Err()
 }

@@ -102,12 +102,6 @@ func (s sftpServer) PosixRename(request *sftp.Request) error {
 	return status(s.process.Rename(windowsPath(request.Filepath), windowsPath(request.Target)))
 }
 
-// StatVFS answers in blocks of one byte.
-func (s sftpServer) StatVFS(*sftp.Request) (*sftp.StatVFS, error) {
-	facts, err := s.process.Facts()
-	return &sftp.StatVFS{Bsize: 1, Frsize: 1, Blocks: blankDiskFreeBytes, Bfree: facts.FreeBytes, Bavail: facts.FreeBytes}, status(err)
-}
-
 func (s sftpServer) Filelist(request *sftp.Request) (sftp.ListerAt, error) {
 	path := windowsPath(request.Filepath)
 	if request.Method == "List" {

@@ -11,8 +11,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/winch-operator/winch/test/simhost"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 func TestHostListensOnlyOnLoopback(t *testing.T) {

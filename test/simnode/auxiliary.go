@@ -7,8 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winch-operator/winch/test/simhost"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 var (

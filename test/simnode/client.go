@@ -8,12 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winch-operator/winch/test/simhost"
 	"k8s.io/apimachinery/pkg/runtime"
 	certificatesclient "k8s.io/client-go/kubernetes/typed/certificates/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 const (

@@ -13,11 +13,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"github.com/winch-operator/winch/test/sandbox/controlplane"
-	"github.com/winch-operator/winch/test/sandbox/process"
-	"github.com/winch-operator/winch/test/simhost"
-	"github.com/winch-operator/winch/test/simnode"
-	"github.com/winch-operator/winch/test/tools"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +21,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
+
+	"github.com/winch-operator/winch/test/sandbox/controlplane"
+	"github.com/winch-operator/winch/test/sandbox/process"
+	"github.com/winch-operator/winch/test/simhost"
+	"github.com/winch-operator/winch/test/simnode"
+	"github.com/winch-operator/winch/test/tools"
 )
 
 const (

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/pelletier/go-toml/v2"
+
 	"github.com/winch-operator/winch/test/simhost"
 )
 

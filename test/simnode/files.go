@@ -6,8 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/winch-operator/winch/test/simhost"
 	"sigs.k8s.io/yaml"
+
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 func join(directory, name string) string { return strings.TrimRight(directory, `\/`) + `\` + name }

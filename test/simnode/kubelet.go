@@ -7,9 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/winch-operator/winch/test/simhost"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 // kubelet is one run of the program.

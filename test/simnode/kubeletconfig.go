@@ -8,12 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winch-operator/winch/test/simhost"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	kubeletv1 "k8s.io/kubelet/config/v1"
 	kubeletv1beta1 "k8s.io/kubelet/config/v1beta1"
 	"k8s.io/utils/ptr"
+
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 var kubeletFlags = grammar{

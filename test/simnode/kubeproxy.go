@@ -6,8 +6,9 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/winch-operator/winch/test/simhost"
 	kubeproxyv1alpha1 "k8s.io/kube-proxy/config/v1alpha1"
+
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 var kubeProxyFlags = grammar{required: "config", requiredSwitches: "windows-service", optional: "v"}

@@ -3,9 +3,10 @@ package simnode
 import (
 	"slices"
 
-	"github.com/winch-operator/winch/test/simhost"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 var nodeManagerFlags = grammar{

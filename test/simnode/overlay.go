@@ -11,12 +11,13 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/winch-operator/winch/internal/agent"
-	"github.com/winch-operator/winch/test/simhost"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/winch-operator/winch/internal/agent"
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 const (

@@ -12,10 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winch-operator/winch/test/simhost"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	certutil "k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/keyutil"
+
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 const daemonName = "windows-instance-config-daemon"
@@ -32,8 +33,6 @@ type Upstream struct {
 	// ClusterCA, KubeletCA and TrustedRoots are PEM.
 	ClusterCA, KubeletCA, TrustedRoots []byte
 	BootstrapToken, DaemonToken        string
-	// ProxyVariables go into the machine's environment.
-	ProxyVariables map[string]string
 }
 
 var (
@@ -61,9 +60,6 @@ func (n *Node) InstallUpstream(ctx context.Context, host *simhost.Host, u Upstre
 	}
 	for path, content := range files {
 		failures = append(failures, p.WriteFile(path, content))
-	}
-	for name, value := range u.ProxyVariables {
-		failures = append(failures, p.SetMachineVariable(name, value))
 	}
 	for block, rest := pem.Decode(u.TrustedRoots); block != nil; block, rest = pem.Decode(rest) {
 		failures = append(failures, p.AddRoot(block.Bytes))

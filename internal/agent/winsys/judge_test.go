@@ -43,7 +43,7 @@ func TestACommandThatWindowsWouldExpandIsRefused(t *testing.T) {
 	assert.ErrorContains(t, err, "expand")
 }
 
-func TestNoRuleNameMeansEveryRule(t *testing.T) {
+func TestARuleNameThatWouldMeanEveryRuleIsRefused(t *testing.T) {
 	host, _ := disposableHost(t)
 	for _, name := range []string{"", "all", "ALL", `a" dir="in`} {
 		assert.ErrorContains(t, host.ClosePort(t.Context(), hostspec.Port{Rule: name}), "cannot name")

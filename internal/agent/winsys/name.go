@@ -11,7 +11,11 @@ import (
 	"golang.org/x/sys/windows/registry"
 )
 
-const tcpipKey = servicesKey + `Tcpip\Parameters`
+const (
+	tcpipKey = servicesKey + `Tcpip\Parameters`
+	// errWorkstationNotStarted is NERR_WkstaNotStarted.
+	errWorkstationNotStarted = windows.Errno(2138)
+)
 
 var setComputerNameEx = windows.NewLazySystemDLL("kernel32.dll").NewProc("SetComputerNameExW")
 
@@ -61,6 +65,3 @@ func refuseDomainMember() error {
 	}
 	return errors.Join(err, windows.NetApiBufferFree((*byte)(unsafe.Pointer(group))))
 }
-
-// errWorkstationNotStarted is NERR_WkstaNotStarted.
-const errWorkstationNotStarted = windows.Errno(2138)
