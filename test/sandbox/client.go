@@ -45,18 +45,22 @@ func (s *Sandbox) Kubectl(ctx context.Context, stdin []byte, args ...string) (st
 func (s *Sandbox) Await(ctx context.Context, what string, check func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	var last error
 	for {
 		began := time.Now()
 		err := check(ctx)
 		if err == nil {
 			return nil
 		}
-		rest := max(25*time.Millisecond, 3*time.Since(began))
-		// Giving up before the deadline keeps the check's own error, in place of the context's.
-		if deadline, _ := ctx.Deadline(); ctx.Err() != nil || time.Until(deadline) < 2*rest {
-			return fmt.Errorf("waiting for %s: %w", what, err)
+		// A check that the deadline cut short says less than the one before it.
+		if last == nil || ctx.Err() == nil {
+			last = err
 		}
-		time.Sleep(min(rest, time.Second))
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for %s: %w", what, last)
+		case <-time.After(min(max(25*time.Millisecond, 3*time.Since(began)), time.Second)):
+		}
 	}
 }
 

@@ -18,6 +18,9 @@ import (
 	"github.com/winch-operator/winch/test/sandbox"
 )
 
+// patience is for `kubectl wait`, whose own half minute is too little for a loaded machine.
+const patience = "--timeout=3m"
+
 // cluster adds to a sandbox what these tests say most often.
 type cluster struct {
 	*sandbox.Sandbox
@@ -89,7 +92,7 @@ func TestSimulatedControllers(t *testing.T) {
 		c.kubectl("run", "web", "--image=web", fmt.Sprintf(`--overrides={"spec":{"nodeName":%q}}`, machine.Status.NodeRef.Name))
 		c.kubectl("patch", "pod/web", "--subresource=status", `-p={"status":{"phase":"Running","conditions":[{"type":"Ready","status":"True"}]}}`)
 		c.kubectl("create", "pdb", "web", "--selector=run=web", "--min-available=1")
-		c.kubectl("wait", "pdb/web", "--for=jsonpath={.status.currentHealthy}=1")
+		c.kubectl("wait", patience, "pdb/web", "--for=jsonpath={.status.currentHealthy}=1")
 		require.NoError(t, s.Client.Delete(ctx, &machine))
 		require.NoError(t, s.Await(ctx, "a refused eviction", func(context.Context) error {
 			requests, err := s.Audit()
@@ -110,7 +113,7 @@ func TestSimulatedControllers(t *testing.T) {
 		c := cluster{s, t}
 		c.kubectl("-n", "openshift-config", "create", "configmap", "ours", "--from-literal=ca-bundle.crt=OUR ROOT")
 		c.kubectl("patch", "proxy/cluster", "--type=merge", `-p={"spec":{"httpProxy":"http://proxy.sandbox.test","trustedCA":{"name":"ours"}}}`)
-		c.kubectl("wait", "proxy/cluster", "--for=jsonpath={.status.httpProxy}=http://proxy.sandbox.test")
+		c.kubectl("wait", patience, "proxy/cluster", "--for=jsonpath={.status.httpProxy}=http://proxy.sandbox.test")
 		require.NoError(t, s.Await(ctx, "the bundle", func(ctx context.Context) error {
 			var bundle corev1.ConfigMap
 			err := s.Client.Get(ctx, client.ObjectKey{Namespace: sandbox.Namespace, Name: "trusted-ca"}, &bundle)
