@@ -5,7 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/require"
+	"k8s.io/utils/ptr"
 
 	"github.com/winch-operator/winch/test/sandbox"
 )
@@ -26,9 +28,8 @@ func TestMachineInAZoneThatDoesNotExist(t *testing.T) {
 			return len(records) == 2 && len(records[0].GetFinalizers()) > 0 && len(records[1].GetFinalizers()) > 0
 		})
 		w.kubectl("scale", "machineset", "win", "-n", sandbox.MachineNamespace, "--replicas=1")
-		w.until("a deletion", func() bool {
-			records := w.records()
-			return records[0].GetDeletionTimestamp() != nil || records[1].GetDeletionTimestamp() != nil
+		w.until("a deletion to give one a phase", func() bool {
+			return slices.ContainsFunc(w.records(), func(record sandbox.Record) bool { return phase(record) == "Deleting" })
 		})
 	})
 
@@ -49,9 +50,16 @@ func TestMachineInAZoneThatDoesNotExist(t *testing.T) {
 		w.awaitAll(1, "Provisioning", "InvalidZone")
 		require.Contains(w.t, w.records()[0].Message, "us-central1-d")
 		w.awaitEvent(w.records()[0], "Warning InvalidZone")
-		w.kubectl("wait", "machines", "-n", sandbox.MachineNamespace, "-l", "machine.openshift.io/os-id", "--for=jsonpath={.status.phase}=Failed")
+		w.until("it to be failed, and marked as never created", func() bool {
+			record := w.records()[0]
+			return phase(record) == "Failed" && record.GetAnnotations()[sandbox.Prefix+"never-created"] != ""
+		})
 		w.kubectl("scale", "machineset", "win", "-n", sandbox.MachineNamespace, "--replicas=0")
 		w.awaitReady(0)
 		w.requireNoErrorLogged()
 	})
+}
+
+func phase(machine sandbox.Record) string {
+	return ptr.Deref(machine.Object.(*machinev1beta1.Machine).Status.Phase, "")
 }

@@ -93,9 +93,9 @@ func (w world) restartWithFlags(flags ...string) {
 	w.Operator.Stop()
 	var deployment appsv1.Deployment
 	w.must(w.Client.Get(w.t.Context(), client.ObjectKey{Namespace: sandbox.Namespace, Name: "winch"}, &deployment))
-	container := &deployment.Spec.Template.Spec.Containers[0]
+	before, container := deployment.DeepCopy(), &deployment.Spec.Template.Spec.Containers[0]
 	container.Args = append(container.Args, flags...)
-	w.must(w.Client.Update(w.t.Context(), &deployment))
+	w.must(w.Client.Patch(w.t.Context(), &deployment, client.MergeFrom(before)))
 	w.must(w.Operator.Start(w.t.Context()))
 }
 

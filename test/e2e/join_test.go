@@ -25,6 +25,9 @@ func TestMachinesJoin(t *testing.T) {
 		w.apply(string(w.WindowsMachineSet("win", 2)))
 		w.awaitAll(2, "Provisioning", "KeyMissing")
 		require.Contains(w.t, w.records()[0].Message, "oc create secret generic cloud-private-key")
+		for _, record := range w.records() {
+			w.awaitEvent(record, "Normal Provisioning")
+		}
 	})
 
 	w.step("a key that slipped in during an outage is called invalid", func(w world) {
@@ -41,13 +44,14 @@ func TestMachinesJoin(t *testing.T) {
 		path := []string{"Provisioning", "Configuring", "Rebooting", "Configuring", "Ready"}
 		for _, host := range hosts {
 			record := w.record(host)
-			w.awaitEvent(record, "Normal Ready")
 			var entered, logged []string
-			for _, event := range w.events(record) {
-				if state, normal := strings.CutPrefix(event, "Normal "); normal {
-					entered = append(entered, state[:strings.Index(state, ":")])
+			// The last Event may overtake the others.
+			w.await("an Event for each state", func() error {
+				if entered = w.statesAnnounced(record); len(entered) < len(path) {
+					return fmt.Errorf("there are %q", entered)
 				}
-			}
+				return nil
+			})
 			for _, line := range w.logged(`"State changed"`, host.Machine) {
 				var transition struct{ To string }
 				w.must(json.Unmarshal([]byte(line), &transition))
@@ -66,7 +70,7 @@ func TestMachinesJoin(t *testing.T) {
 		node := w.node(hosts[0])
 		require.Equal(w.t, "Windows", node.Labels["node.openshift.io/os_id"])
 		require.Contains(w.t, node.Labels, "node-role.kubernetes.io/worker")
-		require.Equal(w.t, []corev1.Taint{{Key: "os", Value: "Windows", Effect: "NoSchedule"}}, node.Spec.Taints)
+		require.Equal(w.t, []corev1.Taint{{Key: "os", Value: "Windows", Effect: "NoSchedule"}}, ownTaints(node))
 		require.Equal(w.t, "Ready", node.Annotations[sandbox.Prefix+"state"])
 		require.NotEmpty(w.t, node.Annotations[sandbox.Prefix+"version"])
 		require.Equal(w.t, fmt.Sprintf("%x", sha256.Sum256([]byte(strings.TrimSpace(w.Key.Line)))), node.Annotations[sandbox.Prefix+"pub-key-hash"])
@@ -145,7 +149,7 @@ func TestAwkwardHostsJoin(t *testing.T) {
 		host := add(w, simhost.Knobs{RefuseLoginsUntil: time.Now().Add(time.Hour)})
 		w.awaitHost(host, "Provisioning", "LoginRefused")
 		w.until("more tries", func() bool { return len(host.Journal(simhost.LoginRefused)) > 3 })
-		require.LessOrEqual(w.t, host.Show().OpenConnections, 1)
+		w.until("the refused connections to close", func() bool { return host.Show().OpenConnections <= 1 })
 		heal(host)
 		w.awaitHost(host, "Ready", "UpToDate")
 	})
@@ -201,6 +205,17 @@ func (w world) awaitAll(count int, state, reason string) {
 		records := w.records()
 		return len(records) == count && !slices.ContainsFunc(records, func(r sandbox.Record) bool { return r.State != state || r.Reason != reason })
 	})
+}
+
+// statesAnnounced gives the states that the Events about a record tell of, oldest first.
+func (w world) statesAnnounced(record sandbox.Record) (states []string) {
+	w.t.Helper()
+	for _, event := range w.events(record) {
+		if state, normal := strings.CutPrefix(event, "Normal "); normal {
+			states = append(states, state[:strings.Index(state, ":")])
+		}
+	}
+	return states
 }
 
 func (w world) userData(namespace string) *corev1.Secret {

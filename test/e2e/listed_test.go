@@ -189,6 +189,13 @@ func TestListedHostsLeave(t *testing.T) {
 	w.setList(both)
 	w.awaitReady(2)
 	requireClean := func(w world) {
+		// The connection, with its SFTP server, is closed only after the record is deleted.
+		w.await("every process to end", func() error {
+			if running := host.Show().Processes; !slices.Equal(pristine.Processes, running) {
+				return fmt.Errorf("there are %q", running)
+			}
+			return nil
+		})
 		left := host.Show()
 		isLog := func(path string) bool { return strings.HasPrefix(path, `C:\var\log\`) }
 		require.True(w.t, slices.ContainsFunc(left.Files, isLog))
@@ -196,7 +203,6 @@ func TestListedHostsLeave(t *testing.T) {
 		require.Equal(w.t, pristine.AuthorizedKeys, left.AuthorizedKeys)
 		require.Equal(w.t, pristine.Firewall, left.Firewall)
 		require.Empty(w.t, left.Services)
-		require.Equal(w.t, pristine.Processes, left.Processes)
 		require.Empty(w.t, slices.Concat(left.Networks, left.DefenderExclusions))
 	}
 
@@ -244,11 +250,10 @@ func TestListedHostsLeave(t *testing.T) {
 	w.step("a rebuilt host is sent nothing until its key is accepted", func(w world) {
 		w.must(other.Reimage())
 		commands := other.Show().SSHCommands
-		w.awaitHost(other, "Configuring", "HostKeyMismatch")
+		w.awaitEvent(w.awaitHost(other, "Configuring", "HostKeyMismatch"), "Warning HostKeyMismatch")
 		w.Operator.Stop()
 		w.must(w.Operator.Start(w.t.Context()))
 		record := w.awaitHost(other, "Configuring", "HostKeyMismatch")
-		w.awaitEvent(record, "Warning HostKeyMismatch")
 		dials := other.Show().SSHConnections
 		w.annotate(other, "trust-host-key=SHA256:another")
 		w.until("more dials", func() bool { return other.Show().SSHConnections > dials+1 })

@@ -111,6 +111,10 @@ func checkMonitoring(w world) {
 	kubectl("wait --for create --timeout 3m servicemonitor/windows-exporter prometheusrule/winch")
 	kubectl("create serviceaccount scraper")
 	kubectl("create clusterrolebinding scraper --clusterrole system:monitoring --serviceaccount " + sandbox.Namespace + ":scraper")
+	w.await("the binding to take effect", func() error {
+		_, err := w.Kubectl(t.Context(), nil, "auth", "can-i", "get", "/metrics", "--as", "system:serviceaccount:"+sandbox.Namespace+":scraper")
+		return err
+	})
 
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://"+w.Operator.MetricsAddress.String()+"/metrics", nil)
 	require.NoError(t, err)

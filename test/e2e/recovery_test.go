@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/test/sandbox"
@@ -118,18 +117,26 @@ func (w world) restore(objects []client.Object, seed uint64) {
 // putBack creates an object from its copy, or else overwrites the one that is there.
 func (w world) putBack(saved client.Object) {
 	w.t.Helper()
-	w.must(retry.OnError(retry.DefaultBackoff, apierrors.IsConflict, func() error {
-		object := saved.DeepCopyObject().(client.Object)
-		object.SetUID("")
-		object.SetResourceVersion("")
-		if err := w.Client.Create(w.t.Context(), object); !apierrors.IsAlreadyExists(err) {
-			return err
+	w.await("a turn to write "+saved.GetName(), func() error {
+		err := w.overwrite(saved)
+		if !apierrors.IsConflict(err) {
+			w.must(err)
 		}
-		current := saved.DeepCopyObject().(client.Object)
-		if err := w.Client.Get(w.t.Context(), client.ObjectKeyFromObject(saved), current); err != nil {
-			return err
-		}
-		object.SetResourceVersion(current.GetResourceVersion())
-		return w.Client.Update(w.t.Context(), object)
-	}))
+		return err
+	})
+}
+
+func (w world) overwrite(saved client.Object) error {
+	object := saved.DeepCopyObject().(client.Object)
+	object.SetUID("")
+	object.SetResourceVersion("")
+	if err := w.Client.Create(w.t.Context(), object); !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	current := saved.DeepCopyObject().(client.Object)
+	if err := w.Client.Get(w.t.Context(), client.ObjectKeyFromObject(saved), current); err != nil {
+		return err
+	}
+	object.SetResourceVersion(current.GetResourceVersion())
+	return w.Client.Update(w.t.Context(), object)
 }

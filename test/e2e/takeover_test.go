@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"bytes"
+	"maps"
 	"strings"
 	"testing"
 	"time"
@@ -80,7 +82,9 @@ func TestUpstreamsNodesAreAdoptedInPlace(t *testing.T) {
 			require.NotContains(w.t, shown.Files, `C:\k\`+daemon+".exe")
 			require.NotContains(w.t, shown.Files, `C:\k\wicd-kubeconfig`)
 		}
-		require.NotEqual(w.t, userData.Data, w.secretNamed(sandbox.MachineNamespace, "windows-user-data").Data)
+		w.until("the user data to be replaced", func() bool {
+			return !maps.EqualFunc(userData.Data, w.userData(sandbox.MachineNamespace).Data, bytes.Equal)
+		})
 	})
 
 	w.step("an AWS Machine whose script restores the old key at every boot stays on the new one", func(w world) {

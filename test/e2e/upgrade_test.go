@@ -23,6 +23,8 @@ func TestUpgradesDoOnlyWhatTheDifferenceNeeds(t *testing.T) {
 	}
 
 	w.step("a restart with nothing changed writes nothing", func(w world) {
+		// The last of a join's writes: a node is Ready without its serving certificate.
+		w.awaitFile(`C:\var\lib\kubelet\pki\kubelet-server-current.pem`, "CERTIFICATE", true, hosts...)
 		w.Operator.Stop()
 		seen := w.witness()
 		w.must(w.Operator.Start(w.t.Context()))

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"crypto/rand"
 	"fmt"
 	"slices"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/test/sandbox"
@@ -47,7 +50,12 @@ func (w world) witness() *witness {
 			seen.linux = node
 		}
 	}
-	changes, err := w.Client.Watch(w.t.Context(), &corev1.NodeList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: nodes.ResourceVersion}})
+	// The API server ends a watch that falls behind.
+	changes, err := watchtools.NewRetryWatcherWithContext(w.t.Context(), nodes.ResourceVersion, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
+			return w.Client.Watch(ctx, &corev1.NodeList{}, &client.ListOptions{Raw: &from})
+		},
+	})
 	w.must(err)
 	go func() {
 		for change := range changes.ResultChan() {

@@ -135,7 +135,14 @@ func (w world) node(host *sandbox.Host) *corev1.Node {
 // serves reports whether a Node would be given a Windows pod.
 func serves(node *corev1.Node) bool {
 	return node != nil && openshift.NodeReady(node) && !node.Spec.Unschedulable &&
-		!slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key != "os" })
+		!slices.ContainsFunc(ownTaints(node), func(taint corev1.Taint) bool { return taint.Key != "os" })
+}
+
+// ownTaints leaves out the two that only echo a Node's condition and its cordon, some time after those change.
+func ownTaints(node *corev1.Node) []corev1.Taint {
+	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
+		return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnschedulable
+	})
 }
 
 // machineHosts waits for that many Machines to have a host.
@@ -160,6 +167,7 @@ func (w world) events(object client.Object) (lines []string) {
 	return lines
 }
 
+// awaitEvent waits for one Event. Each is sent on its own, after the record is stored, and is lost if the operator stops first.
 func (w world) awaitEvent(object client.Object, prefix string) {
 	w.t.Helper()
 	w.await("an Event "+prefix, func() error {
