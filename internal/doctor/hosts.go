@@ -23,7 +23,7 @@ func (e *exam) hosts() {
 		if host.State == "" || isHeld(host) {
 			continue
 		}
-		if level := hostLevel(host, e.timeAtWork(host)); level != OK {
+		if level := hostLevel(host); level != OK {
 			inState := duration.HumanDuration(max(0, time.Since(host.Since)))
 			e.report(level, fmt.Sprintf("%s has been %s for %s: %s", host.Name, host.State, inState, host.Reason),
 				cmp.Or(host.Message, "See `oc winch describe "+host.Name+"`."))
@@ -32,22 +32,8 @@ func (e *exam) hosts() {
 	e.otherwise("None of %d is stuck", len(e.Hosts))
 }
 
-// timeAtWork is a host's time in its state, less the time that it may have spent waiting for its slot. The record
-// does not tell that, but a slot comes free when another host becomes Ready.
-func (e *exam) timeAtWork(host inventory.Host) time.Duration {
-	start := host.Since
-	if host.Slot && host.State == statemachine.Configuring {
-		for _, other := range e.Hosts {
-			if other.State == statemachine.Ready && other.Since.After(start) {
-				start = other.Since
-			}
-		}
-	}
-	return max(0, time.Since(start))
-}
-
-func hostLevel(host inventory.Host, lasted time.Duration) Level {
-	overdue := lasted >= host.Reason.Patience()
+func hostLevel(host inventory.Host) Level {
+	overdue := host.Unchanged() >= host.Reason.Patience()
 	// A host that is starting up is expected to be out of reach for a while.
 	starting := host.Reason.Fleeting() || host.State == statemachine.Rebooting ||
 		host.State == statemachine.Provisioning && host.Kind == inventory.Machine

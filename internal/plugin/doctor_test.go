@@ -80,7 +80,7 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		return func(w *world) { require.NoError(w.t, w.Delete(w.t.Context(), object)) }
 	}
 	fleet := func(edit func(*record.Fleet)) func(*world) { return func(w *world) { w.setFleet(edit) } }
-	holdsSlot := func(r *record.Record) { r.Slot = true }
+	justNow := func(r *record.Record) { r.ReasonSince = time.Now() }
 	workers := map[string]string{names.MachineRoleLabel: "worker"}
 	for _, test := range []struct {
 		name string
@@ -120,12 +120,12 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		{"long queue", "", func(w *world) {
 			w.machine("next", in(statemachine.Configuring, statemachine.WaitingForSlot, time.Hour))
 		}},
-		{"drain after a long queue", "", func(w *world) {
-			w.machine("before", in(statemachine.Ready, statemachine.UpToDate, 0))
-			w.machine("next", in(statemachine.Configuring, statemachine.Draining, time.Hour), holdsSlot)
+		{"drain after a long wait", "", func(w *world) {
+			w.machine("next", in(statemachine.Configuring, statemachine.Draining, time.Hour), justNow)
 		}},
-		{"endless drain in a slot", "FAIL hosts slow", func(w *world) {
-			w.machine("slow", in(statemachine.Configuring, statemachine.Draining, time.Hour), holdsSlot)
+		{"endless drain while others finish", "FAIL hosts slow", func(w *world) {
+			w.machine("other", in(statemachine.Ready, statemachine.UpToDate, 0))
+			w.machine("slow", in(statemachine.Configuring, statemachine.Draining, time.Hour), func(r *record.Record) { r.Slot = true })
 		}},
 		{"stuck for no reason", "FAIL hosts mute", func(w *world) { w.machine("mute", in(statemachine.Configuring, "", time.Hour)) }},
 		{"one minor behind", "warn versions", fleet(func(f *record.Fleet) { f.KubeletVersion = "v1.33.0" })},

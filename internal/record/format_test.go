@@ -42,6 +42,7 @@ func TestAMachineOfFormatOneOpensAndIsWrittenBackUnchanged(t *testing.T) {
 	require.Equal(t, statemachine.Configuring, stored.State)
 	require.EqualValues(t, "ServiceFailed", stored.Reason)
 	require.Equal(t, "2027-01-02T10:02:40.845Z", stored.Since.Format(time.RFC3339Nano))
+	require.Equal(t, "2027-01-02T10:02:41Z", stored.ReasonSince.Format(time.RFC3339Nano))
 	require.Equal(t, "ip-127-1-0-1.us-east-2.compute.internal", stored.Node)
 	require.Equal(t, "AAAAC3NzaC1lZDI1NTE5AAAAIBrxuyxbg9RnY+AgbvUCfHR/cZlZxdFAjWRp49uUffU/", stored.HostKey)
 	require.True(t, stored.Slot && stored.Cordoned)

@@ -53,6 +53,8 @@ type Memory struct {
 	Cordoned bool `json:"cordoned,omitempty"`
 	// OfferedHostKey is the fingerprint of a host key that differs from the pin.
 	OfferedHostKey string `json:"offeredHostKey,omitempty"`
+	// ReasonSince is when the reason last changed.
+	ReasonSince time.Time `json:"reasonSince,omitzero"`
 	// History lists the latest states, oldest first, ending in the current one.
 	History []Visit `json:"history,omitempty"`
 }
@@ -104,6 +106,19 @@ func (r *Record) Enter(state statemachine.State, now time.Time) {
 	r.State, r.Since = state, now.UTC().Truncate(time.Millisecond)
 	kept := r.History[max(0, len(r.History)-historyLength+1):]
 	r.History = append(kept[:len(kept):len(kept)], Visit{State: state, Since: r.Since})
+}
+
+// Explain gives the record a cause. A new message for the same reason does not restart its clock.
+func (r *Record) Explain(cause statemachine.Cause, since time.Time) {
+	if cause.Reason != r.Reason {
+		r.ReasonSince = since.UTC().Truncate(time.Second)
+	}
+	r.Reason, r.Message = cause.Reason, cause.Message
+}
+
+// Unchanged says for how long both the state and the reason have been what they are.
+func (r Record) Unchanged() time.Duration {
+	return max(0, min(time.Since(r.Since), time.Since(r.ReasonSince)))
 }
 
 // Write puts the record on an object, in memory.

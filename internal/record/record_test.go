@@ -55,6 +55,19 @@ func TestTheHistoryKeepsTheLatestStates(t *testing.T) {
 	require.EqualValues(t, 99, stored.History[11].Since.Unix())
 }
 
+func TestOnlyANewStateOrReasonRestartsTheClock(t *testing.T) {
+	var stored record.Record
+	ago := func(hours time.Duration) time.Time { return time.Now().Add(-hours * time.Hour) }
+	hours := func() int { return int(stored.Unchanged().Round(time.Hour).Hours()) }
+	stored.Enter(statemachine.Configuring, ago(9))
+	require.Equal(t, 9, hours())
+	stored.Explain(statemachine.DrainBlocked.Because("one pod"), ago(7))
+	stored.Explain(statemachine.DrainBlocked.Because("another pod"), ago(5))
+	require.Equal(t, 7, hours())
+	stored.Enter(statemachine.Deleting, ago(3))
+	require.Equal(t, 3, hours())
+}
+
 func FuzzRead(f *testing.F) {
 	machine := sample[machinev1beta1.Machine](f, "machine.yaml")
 	own := `{"uid":"` + string(machine.UID) + `","history":`

@@ -41,7 +41,7 @@ func (h *host) show(step statemachine.Step) {
 		return
 	}
 	if message := h.message(reason); message != "" {
-		h.record.Reason, h.record.Message = reason, message
+		h.record.Explain(statemachine.Cause{Reason: reason, Message: message}, shown.since)
 	}
 }
 
