@@ -13,9 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/winch-operator/winch/internal/controllers"
 	"github.com/winch-operator/winch/internal/names"
@@ -52,8 +50,7 @@ type rotation struct {
 
 func setupRotation(mgr ctrl.Manager, namespace string, serve func(tls.Certificate)) error {
 	r := &rotation{client: mgr.GetClient(), namespace: namespace, serve: serve, now: time.Now}
-	return controllers.Singleton(mgr, "certs", &corev1.Secret{}, &admissionregistrationv1.ValidatingWebhookConfiguration{}).
-		WithOptions(controller.Options{NeedLeaderElection: new(false), RateLimiter: controllers.Backoff[reconcile.Request]()}).
+	return controllers.OnEveryReplica(mgr, "certs", &corev1.Secret{}, &admissionregistrationv1.ValidatingWebhookConfiguration{}).
 		Complete(controllers.Quiet(r.pass))
 }
 

@@ -32,10 +32,21 @@ var Enqueue = handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Ob
 
 // Singleton starts to build a controller with one piece of work, done at start and whenever an input changes.
 func Singleton(mgr ctrl.Manager, name string, inputs ...client.Object) *builder.Builder {
+	return singleton(mgr, name, true, inputs)
+}
+
+// OnEveryReplica is Singleton for work that does not wait for the lead.
+func OnEveryReplica(mgr ctrl.Manager, name string, inputs ...client.Object) *builder.Builder {
+	return singleton(mgr, name, false, inputs)
+}
+
+func singleton(mgr ctrl.Manager, name string, leaderOnly bool, inputs []client.Object) *builder.Builder {
 	logger := mgr.GetLogger().WithName(name)
 	b := ctrl.NewControllerManagedBy(mgr).Named(name).
 		WithOptions(controller.Options{
-			RateLimiter: Backoff[reconcile.Request](), LogConstructor: func(*reconcile.Request) logr.Logger { return logger },
+			NeedLeaderElection: &leaderOnly,
+			RateLimiter:        Backoff[reconcile.Request](),
+			LogConstructor:     func(*reconcile.Request) logr.Logger { return logger },
 		}).
 		WatchesRawSource(source.Func(func(_ context.Context, queue Queue) error {
 			queue.Add(reconcile.Request{})
