@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -153,6 +154,14 @@ func metricsNeedPermission(t *testing.T, config *rest.Config) {
 		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "system:monitoring"},
 		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: namespace, Name: "prometheus"}},
 	}))
+	// The authorizer learns of the binding through a watch.
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: "system:serviceaccount:" + namespace + ":prometheus", NonResourceAttributes: &authorizationv1.NonResourceAttributes{Verb: "get", Path: "/metrics"},
+		}}
+		require.NoError(t, c.Create(ctx, review))
+		require.True(t, review.Status.Allowed)
+	}, patience, 10*time.Millisecond)
 	httpClient, err := rest.HTTPClientFor(config)
 	require.NoError(t, err)
 	server, err := metricsserver.NewServer(Listener("127.0.0.1:0"), config, httpClient)
