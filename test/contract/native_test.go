@@ -36,14 +36,15 @@ func nativeHost(t *testing.T) host {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
-	closed, err := net.Listen("tcp", "127.0.0.1:0")
+	// The near end of a connection refuses others, and keeps its port from any test that runs beside this one.
+	held, err := net.Dial("tcp", listener.Addr().String())
 	require.NoError(t, err)
-	require.NoError(t, closed.Close())
+	t.Cleanup(func() { _ = held.Close() })
 
 	system, dir := winsys.New(), `C:\contract-`+rand.Text()
 	require.NoError(t, system.Mkdir(dir))
 	return host{
 		System: system, peer: winsys.New(), standIn: executable, dir: dir + `\`,
-		listening: listener.Addr().String(), silent: closed.Addr().String(),
+		listening: listener.Addr().String(), silent: held.LocalAddr().String(),
 	}
 }

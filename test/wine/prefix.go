@@ -71,6 +71,10 @@ const server2022 = `
 [HKEY_LOCAL_MACHINE\System\CurrentControlSet\Control\ProductOptions]
 "ProductType"="ServerNT"
 
+; Wine's own ten seconds for a service to start are too few on a loaded machine.
+[HKEY_LOCAL_MACHINE\System\CurrentControlSet\Control]
+"ServicesPipeTimeout"="120000"
+
 [HKEY_LOCAL_MACHINE\Software\Microsoft\Windows\CurrentVersion\Setup\State]
 "ImageState"="IMAGE_STATE_COMPLETE"
 `
