@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/go-logr/logr"
 	"golang.org/x/sys/windows/svc"
@@ -19,19 +18,17 @@ type service struct{}
 func (service) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (bool, uint32) {
 	ctx, stop := context.WithCancel(logTo("winch-agent.log"))
 	defer stop()
-	log := logr.FromContextOrDiscard(ctx)
-	log.Info("the service started")
+	logr.FromContextOrDiscard(ctx).Info("the service started")
 
-	ended := make(chan error)
-	go func() { ended <- agent.Serve(ctx, winsys.New()) }()
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		agent.Serve(ctx, winsys.New())
+	}()
 	status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop | svc.AcceptShutdown}
 	for {
 		select {
-		case err := <-ended:
-			if err != nil {
-				log.Error(err, "the service failed")
-				os.Exit(1) // Windows restarts only a service that dies without saying so.
-			}
+		case <-ended:
 			return false, 0
 		case request := <-requests:
 			if request.Cmd == svc.Interrogate {

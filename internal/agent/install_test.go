@@ -3,7 +3,6 @@ package agent_test
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -52,7 +51,7 @@ func TestAgentThatFailsToStartGivesWayToThePreviousOne(t *testing.T) {
 
 func TestAgentThatDiesOnceStartedHasFailed(t *testing.T) {
 	r := newRig(t, func(c *simhost.Config) {
-		c.Agent.Serve = func(context.Context, agent.System) error { return errors.New("crash") }
+		c.Agent.Serve = func(context.Context, agent.System) {} // It dies at once.
 	})
 	requireProblem(t, r.applyDrained(), hostspec.AgentFailed, "does not run")
 	assert.Empty(t, r.Show().Services)

@@ -43,7 +43,7 @@ type options = func(*simhost.Config)
 // seeing has each process of the agent, service and commands alike, see the host through a wrapper.
 func seeing(wrap func(agent.System) agent.System) options {
 	return func(c *simhost.Config) {
-		c.Agent.Serve = func(ctx context.Context, sys agent.System) error { return agent.Serve(ctx, wrap(sys)) }
+		c.Agent.Serve = func(ctx context.Context, sys agent.System) { agent.Serve(ctx, wrap(sys)) }
 		c.Agent.Main = func(ctx context.Context, sys agent.System, args []string, stdout io.Writer) error {
 			return agent.Main(ctx, wrap(sys), args, stdout)
 		}

@@ -13,7 +13,7 @@ const (
 )
 
 // Serve is the body of the agent's service. It holds the host to its stored spec until ctx ends, with no operator.
-func Serve(ctx context.Context, sys System) error {
+func Serve(ctx context.Context, sys System) {
 	h := newHost(ctx, sys)
 	h.starts, h.trusted = nil, true
 	var lastThorough time.Time
@@ -41,7 +41,6 @@ func Serve(ctx context.Context, sys System) error {
 		}
 		h.rest(ctx, passInterval)
 	}
-	return nil
 }
 
 func (h *host) showLife() error {

@@ -16,7 +16,7 @@ const (
 	Apply Verb = "Apply"
 	// Reboot applies, then restarts the host if it is still on the boot that the request names.
 	Reboot Verb = "Reboot"
-	// Remove takes away what the agent added. Of the spec it reads only the keys.
+	// Remove takes away what the agent added. The spec gives the keys, and stands in for a lost inventory.
 	Remove Verb = "Remove"
 )
 

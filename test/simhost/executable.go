@@ -20,7 +20,7 @@ type Agent struct {
 	// Image is the bytes of winch-agent.exe. Hosts share the slice.
 	Image []byte
 	Main  func(ctx context.Context, system agent.System, args []string, stdout io.Writer) error
-	Serve func(ctx context.Context, system agent.System) error
+	Serve func(ctx context.Context, system agent.System)
 }
 
 // Executable describes a stand-in for a Windows program.

@@ -58,10 +58,7 @@ func obey(ctx context.Context, system agent.System, args []string, stdout io.Wri
 // newHost has the agent in its home directory.
 func newHost(t testing.TB, config simhost.Config) *simhost.Host {
 	config.AuthorizedKeys = []string{line(key)}
-	config.Agent = simhost.Agent{Image: agentImage, Main: obey, Serve: func(ctx context.Context, _ agent.System) error {
-		<-ctx.Done()
-		return nil
-	}}
+	config.Agent = simhost.Agent{Image: agentImage, Main: obey, Serve: func(ctx context.Context, _ agent.System) { <-ctx.Done() }}
 	host, err := simhost.New(config)
 	require.NoError(t, err)
 	t.Cleanup(host.Close)

@@ -70,7 +70,8 @@ func (p *Process) run(stdout io.Writer) error {
 		return errors.New("the service did not respond to the start request")
 	case isAgent:
 		p.Started()
-		return config.Agent.Serve(p.ctx, p)
+		config.Agent.Serve(p.ctx, p)
+		return nil
 	case program != nil:
 		return program(p)
 	}
