@@ -64,7 +64,7 @@ func (n *Node) runContainerd(p *simhost.Process) error {
 		); err != nil {
 			return err
 		}
-		n.runtime.Store(&containerd{
+		n.listen(&containerd{
 			process:    p,
 			pipe:       cmp.Or(config.GRPC.Address, `\\.\pipe\containerd-containerd`),
 			cniPlugins: cmp.Or(cri.CNI.BinDir, `C:\Program Files\containerd\cni\bin`),
@@ -72,6 +72,15 @@ func (n *Node) runContainerd(p *simhost.Process) error {
 		})
 		return idle(p)
 	})
+}
+
+// listen makes a runtime the one that answers. One that has been killed must not displace its successor.
+func (n *Node) listen(runtime *containerd) {
+	for old := n.runtime.Load(); runtime.process.Context().Err() == nil; old = n.runtime.Load() {
+		if n.runtime.CompareAndSwap(old, runtime) {
+			return
+		}
+	}
 }
 
 // connect finds the runtime that listens on a pipe.
