@@ -89,8 +89,9 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		p.observe(&write{
 			request: r, body: body,
-			send:    func() { back.ServeHTTP(w, r) },
-			forward: func() { back.ServeHTTP(httptest.NewRecorder(), r) },
+			send: func() { back.ServeHTTP(w, r) },
+			// Under the caller's context, its hanging up would end this in a panic, with a fault half struck.
+			forward: func() { back.ServeHTTP(httptest.NewRecorder(), r.WithContext(p.t.Context())) },
 			refuse:  func(err *apierrors.StatusError) { refuse(w, err) },
 		})
 	}
