@@ -93,7 +93,7 @@ func realWorld(b *testing.B) (w *world, kubeconfig string) {
 
 	text, err := os.ReadFile(filepath.Join(tools.Bin(), "crds.yaml"))
 	require.NoError(b, err)
-	require.NoError(b, controlplane.InstallCRDs(b.Context(), w, w.decode(text)))
+	require.NoError(b, plane.InstallCRDs(b.Context(), w, w.decode(text)))
 	require.NoError(b, controlplane.Apply(b.Context(), w, w.decode(w.openshift.Fixtures())))
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}},
 		&corev1.ConfigMap{ObjectMeta: own(names.FleetConfigMap), Data: record.Fleet{Target: target}.Data()})

@@ -62,7 +62,7 @@ func TestAgainstAnAPIServer(t *testing.T) {
 	c := newClient(t, config)
 	require.NoError(t, c.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))
 
-	t.Run("objects follow the label", func(t *testing.T) { objectsFollowTheLabel(t, config) })
+	t.Run("objects follow the label", func(t *testing.T) { objectsFollowTheLabel(t, plane, config) })
 	t.Run("metrics need permission", func(t *testing.T) { metricsNeedPermission(t, config) })
 }
 
@@ -79,7 +79,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return r(request) }
 
-func objectsFollowTheLabel(t *testing.T, config *rest.Config) {
+func objectsFollowTheLabel(t *testing.T, plane *controlplane.ControlPlane, config *rest.Config) {
 	ctx, c := t.Context(), newClient(t, config)
 	var writes atomic.Int32
 	counted := rest.CopyConfig(config)
@@ -113,7 +113,7 @@ func objectsFollowTheLabel(t *testing.T, config *rest.Config) {
 	defer file.Close()
 	crds, err := controlplane.Decode(file)
 	require.NoError(t, err)
-	require.NoError(t, controlplane.InstallCRDs(ctx, c, slices.DeleteFunc(crds, func(crd *unstructured.Unstructured) bool {
+	require.NoError(t, plane.InstallCRDs(ctx, c, slices.DeleteFunc(crds, func(crd *unstructured.Unstructured) bool {
 		return !strings.HasSuffix(crd.GetName(), monitoringv1.SchemeGroupVersion.Group)
 	})))
 

@@ -31,7 +31,7 @@ func (w *world) certManager(t *testing.T) {
 	require.NoError(t, err)
 	for _, kind := range []string{"certificates", "issuers"} {
 		path := filepath.Join(strings.TrimSpace(string(module)), "deploy", "crds", "cert-manager.io_"+kind+".yaml")
-		require.NoError(t, controlplane.InstallCRDs(ctx, w, readObjects(t, path)))
+		require.NoError(t, w.plane.InstallCRDs(ctx, w, readObjects(t, path)))
 	}
 	ownCA := secret(namespace, names.WebhookCASecret, "", nil)
 	require.NoError(t, w.Delete(ctx, ownCA))

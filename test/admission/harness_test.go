@@ -81,7 +81,7 @@ func newWorld(t testing.TB) *world {
 	w.Client = w.as(t, "")
 
 	needed := []string{"infrastructures.config.openshift.io", "machines.machine.openshift.io", "machinesets.machine.openshift.io"}
-	require.NoError(t, controlplane.InstallCRDs(ctx, w, slices.DeleteFunc(readObjects(t, filepath.Join(tools.Bin(), "crds.yaml")),
+	require.NoError(t, w.plane.InstallCRDs(ctx, w, slices.DeleteFunc(readObjects(t, filepath.Join(tools.Bin(), "crds.yaml")),
 		func(crd *unstructured.Unstructured) bool { return !slices.Contains(needed, crd.GetName()) })))
 	for _, name := range []string{names.MachineAPINamespace, names.ClusterAPINamespace} {
 		require.NoError(t, w.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))

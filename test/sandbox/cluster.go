@@ -98,7 +98,7 @@ func (s *Sandbox) installOpenShift(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := controlplane.InstallCRDs(ctx, s.Client, definitions); err != nil {
+	if err := s.ControlPlane.InstallCRDs(ctx, s.Client, definitions); err != nil {
 		return err
 	}
 	return s.Apply(ctx, s.Fixtures())

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -100,9 +101,19 @@ func (c *ControlPlane) StartAPIServer(ctx context.Context) error {
 	if c.apiServer, err = c.start("kube-apiserver", c.apiServerArgs()); err != nil {
 		return err
 	}
-	return c.apiServer.Await(ctx, func(ctx context.Context) error {
+	err = c.apiServer.Await(ctx, func(ctx context.Context) error {
 		return api.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 	})
+	if crashedOnNewGroup(err) && ctx.Err() == nil {
+		return c.StartAPIServer(ctx)
+	}
+	return err
+}
+
+// crashedOnNewGroup recognises a race in the API server, which lists a CRD's group for OpenAPI an instant before it
+// has the group's spec, and panics if its own poll comes between. A cluster would start it again, and so do we.
+func crashedOnNewGroup(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "kube-openapi/pkg/cached.(*Atomic[...]).Get")
 }
 
 // KillAPIServer ends the API server at once.
