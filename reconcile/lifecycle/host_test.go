@@ -10,10 +10,13 @@ import (
 	"testing"
 	"time"
 
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
+	"github.com/winch-operator/winch/internal/cluster"
 	"github.com/winch-operator/winch/internal/drain"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -41,6 +44,18 @@ func TestReadyFromBeforeAKubeletRestartIsNotBelieved(t *testing.T) {
 			h.watchNode()
 		}
 		require.Equal(t, test.believed, h.observeNode().Ready, name)
+	}
+}
+
+func TestCordonThatCameJustBeforeWinchsOwnIsLeft(t *testing.T) {
+	machine := &machinev1beta1.Machine{ObjectMeta: metav1.ObjectMeta{Name: "win"}}
+	h := &host{Driver: &Driver{live: fake.NewClientBuilder().WithScheme(cluster.Scheme()).WithObjects(machine).Build()}, object: machine}
+	// The intent is stored first, so it is there whoever wins.
+	h.stored.Cordoned = true
+	for winner, annotations := range map[string]map[string]string{"Winch": {ownCordon: ""}, "an administrator": nil} {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}, Spec: corev1.NodeSpec{Unschedulable: true}}
+		require.NoError(t, h.open(t.Context(), node))
+		require.Equal(t, winner != "Winch", node.Spec.Unschedulable, winner)
 	}
 }
 

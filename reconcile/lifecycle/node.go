@@ -18,7 +18,7 @@ const (
 	noScaleDown = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 	// ownNoScaleDown says that the annotation above is Winch's to remove, and not an administrator's.
 	ownNoScaleDown = names.Prefix + "scale-down-disabled-by-winch"
-	// ownCordon says the same of the cordon, in case the record is lost.
+	// ownCordon says the same of the cordon. The record holds only the intent, which another's cordon may overtake.
 	ownCordon = names.Prefix + "cordoned-by-winch"
 )
 
@@ -66,7 +66,7 @@ func (h *host) syncNode(ctx context.Context, event statemachine.Event) error {
 // open lets pods onto a finished node.
 func (h *host) open(ctx context.Context, node *corev1.Node) error {
 	admit(node)
-	if !h.stored.Cordoned {
+	if !h.stored.Cordoned || !record.SwitchedOn(node, ownCordon) {
 		return nil
 	}
 	// Machine API relies on our cordon once it is deleting the Machine, which the cache may not show yet.
