@@ -45,7 +45,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return controllers.Result(ctx, again, err)
 }
 
-// step makes at most one write to the Machine, which brings the next step.
+// step takes one step with the Machine, whose write brings the next.
 func (r *reconciler) step(ctx context.Context, machine *machinev1beta1.Machine) (time.Duration, error) {
 	phase := ptr.Deref(machine.Status.Phase, "")
 	switch recorded := machineset.NeverCreated(machine); {
@@ -55,8 +55,7 @@ func (r *reconciler) step(ctx context.Context, machine *machinev1beta1.Machine) 
 	case recorded && machine.DeletionTimestamp != nil:
 		return 0, r.release(ctx, machine)
 	case !recorded && phase == machinev1beta1.PhaseFailed && strings.HasPrefix(ptr.Deref(machine.Status.ErrorMessage, ""), failedByWinch):
-		// The status will not keep this fact: Machine API overwrites it when the Machine is deleted.
-		return 0, r.patch(ctx, machine, func() { metav1.SetMetaDataAnnotation(&machine.ObjectMeta, names.NeverCreated, string(machine.UID)) })
+		return 0, r.markNeverCreated(ctx, machine)
 	}
 
 	message, denied := machineset.ZoneDenial(ctx, r.client, machine)
@@ -82,7 +81,15 @@ func (r *reconciler) fail(ctx context.Context, machine *machinev1beta1.Machine, 
 		return err
 	}
 	log.FromContext(ctx).Info("Failed a Machine whose zone does not exist")
-	return nil
+	return r.markNeverCreated(ctx, machine)
+}
+
+// markNeverCreated keeps what the status will not: Machine API overwrites that when the Machine is deleted. It takes
+// no lock, so that such a deletion cannot come between.
+func (r *reconciler) markNeverCreated(ctx context.Context, machine *machinev1beta1.Machine) error {
+	patch := client.MergeFrom(machine.DeepCopy())
+	metav1.SetMetaDataAnnotation(&machine.ObjectMeta, names.NeverCreated, string(machine.UID))
+	return r.client.Patch(ctx, machine, patch)
 }
 
 func (r *reconciler) release(ctx context.Context, machine *machinev1beta1.Machine) error {

@@ -16,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/winch-operator/winch/internal/cluster"
@@ -146,4 +147,18 @@ func TestOtherMachinesAreLeftAlone(t *testing.T) {
 		assert.Nil(t, w.machine.Status.Phase, name)
 		assert.Empty(t, w.notes(), name)
 	}
+}
+
+func TestAMachineThatIsDeletedTheMomentItFailsIsStillReleased(t *testing.T) {
+	w := newWorld(t, asItIs)
+	racing := w
+	racing.client = interceptor.NewClient(w.client.(client.WithWatch), interceptor.Funcs{
+		SubResourcePatch: func(ctx context.Context, c client.Client, _ string, machine client.Object, patch client.Patch, _ ...client.SubResourcePatchOption) error {
+			require.NoError(t, c.Status().Patch(ctx, machine, patch))
+			w.delete()
+			return nil
+		},
+	})
+	racing.at(grace)
+	assert.Equal(t, []string{otherFinalizer}, w.machine.Finalizers)
 }
