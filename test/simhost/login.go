@@ -37,21 +37,33 @@ func (h *Host) authorizedKeys() []string {
 	return lines
 }
 
-func (h *Host) checkLogin(client ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-	h.mu.Lock()
-	defer h.unlock()
-	if err := h.admit(client.User(), key); err != nil {
-		h.record(Event{Kind: LoginRefused, Subject: client.User(), Detail: err.Error()})
+// door takes the logins of one boot. A handshake that outlives the boot leaves no trace on the next.
+type door struct {
+	*Host
+	during *boot
+}
+
+func (d door) check(client ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
+	d.mu.Lock()
+	defer d.unlock()
+	if d.boot != d.during {
+		return nil, ErrKilled
+	}
+	if err := d.admit(client.User(), key); err != nil {
+		d.record(Event{Kind: LoginRefused, Subject: client.User(), Detail: err.Error()})
 		return nil, err
 	}
 	return &ssh.Permissions{}, nil
 }
 
-// recordLogin runs before the client is answered, so whoever is logged in is already in the journal.
-func (h *Host) recordLogin(client ssh.ConnMetadata, key ssh.PublicKey, granted *ssh.Permissions, _ string) (*ssh.Permissions, error) {
-	h.mu.Lock()
-	defer h.unlock()
-	h.record(Event{Kind: LoggedIn, Subject: client.User(), Detail: ssh.FingerprintSHA256(key)})
+// open runs before the client is answered, so whoever is logged in is already in the journal.
+func (d door) open(client ssh.ConnMetadata, key ssh.PublicKey, granted *ssh.Permissions, _ string) (*ssh.Permissions, error) {
+	d.mu.Lock()
+	defer d.unlock()
+	if d.boot != d.during {
+		return nil, ErrKilled
+	}
+	d.record(Event{Kind: LoggedIn, Subject: client.User(), Detail: ssh.FingerprintSHA256(key)})
 	return granted, nil
 }
 

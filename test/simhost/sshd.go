@@ -35,10 +35,11 @@ func shutDown[Socket ~int | ~uintptr](shutdown func(Socket, int) error, fd uintp
 
 func (h *Host) serve(during *boot, l *link) {
 	defer l.Close()
+	door := door{h, during}
 	config := &ssh.ServerConfig{
 		ServerVersion:             "SSH-2.0-OpenSSH_for_Windows_9.5",
-		PublicKeyCallback:         h.checkLogin,
-		VerifiedPublicKeyCallback: h.recordLogin,
+		PublicKeyCallback:         door.check,
+		VerifiedPublicKeyCallback: door.open,
 	}
 	h.mu.Lock()
 	if h.boot != during {
