@@ -78,7 +78,7 @@ func TestEachListedHostStandsAlone(t *testing.T) {
 		uid = string(w.node(named).UID)
 	})
 
-	w.step("serving certificates are approved and renewed", func(w world) {
+	w.step("serving certificates are approved and renewed with no PTR record, while another host is off", func(w world) {
 		issued := func() (count int) {
 			var requests certificatesv1.CertificateSigningRequestList
 			w.must(w.Client.List(w.t.Context(), &requests))

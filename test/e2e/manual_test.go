@@ -50,8 +50,7 @@ func TestManualWorksFromTheTop(t *testing.T) {
 		})
 	}
 
-	// A reader takes longer to type the next command than the operator does to act on the key.
-	follow("install.md", "\noc winch doctor\n", fmt.Sprintf("\noc wait --for create --timeout %s -n %s secret/windows-user-data\noc winch doctor\n", patience, sandbox.MachineNamespace))
+	follow("install.md")
 	follow("machines.md")
 	public, err := os.ReadFile(filepath.Join(home, "winch-key.pub"))
 	w.must(err)

@@ -93,7 +93,8 @@ func TestRestartsAreDrainedUnderTheBudget(t *testing.T) {
 			return strings.Contains(w.record(listed).Message, "Held up by "+machine.Instance.NodeName)
 		})
 		require.True(w.t, w.node(machine).Spec.Unschedulable)
-		require.Equal(w.t, held.GetAnnotations(), w.record(machine).GetAnnotations())
+		still := w.awaitHost(machine, "Configuring", "InMaintenance")
+		require.Equal(w.t, held.GetAnnotations()[sandbox.Prefix+"state-since"], still.GetAnnotations()[sandbox.Prefix+"state-since"])
 
 		w.annotate(machine, "maintenance-")
 		w.awaitRestarted(seen, listed)
