@@ -19,13 +19,14 @@ OPENSHIFT_CRDS := \
 MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos.com_,servicemonitors.yaml prometheusrules.yaml)
 
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
+OPTIONAL_TOOLS := wine ld /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
 WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
 BENCH_PACKAGES   := ./internal/remote ./internal/plugin ./test/admission ./test/bench
 GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build control-plane demo sandbox test lint bench bench-idle bench-busy chaos picture clean FORCE
+.PHONY: help build control-plane demo sandbox test lint bench bench-scale bench-rest bench-idle bench-busy chaos picture clean FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -44,6 +45,8 @@ control-plane: bin/etcd bin/kube-apiserver bin/kubectl bin/crds.yaml ## Get only
 test: build ## Run all tests
 	go test -count=1 -vet=off -timeout 20m ./...
 	go test -C test/conformance/containerd -vet=off ./...
+	@missing=$$(for tool in $(OPTIONAL_TOOLS); do PATH="bin:$$PATH" command -v $$tool >/dev/null || printf ' %s' $$tool; done); \
+	[ -z "$$missing" ] || echo "Skipped the tests that need:$$missing. On Debian, .ci/run installs them and runs all tests."
 
 lint: ## Run go vet and golangci-lint, for Linux and for Windows
 	@command -v golangci-lint >/dev/null || { echo "golangci-lint is missing: install version 2 and put it on PATH" >&2; exit 1; }
@@ -56,15 +59,22 @@ bench: build ## Measure speed and memory against their targets; BENCH=Scale pick
 ifdef BENCH
 	$(GO_BENCH) -bench '$(BENCH)' $(BENCH_PACKAGES)
 else
-	@$(MAKE) --no-print-directory --keep-going -j2 bench-idle bench-busy
+	@$(MAKE) --no-print-directory --keep-going -j1 bench-scale bench-rest
 endif
 
+# It fills every core, so nothing runs beside it.
+bench-scale:
+	$(GO_BENCH) -bench Scale ./test/bench
+
 # The ten idle minutes pass while the rest is measured.
+bench-rest:
+	@$(MAKE) --no-print-directory --keep-going -j2 bench-idle bench-busy
+
 bench-idle:
 	$(GO_BENCH) -bench Idle ./test/bench
 
 bench-busy:
-	$(GO_BENCH) -bench . -skip Idle $(BENCH_PACKAGES)
+	$(GO_BENCH) -bench . -skip 'Idle|Scale' $(BENCH_PACKAGES)
 
 chaos: build ## Run the fault campaign; flags go in ARGS
 	go test -count=1 -timeout 0 -v ./test/chaos -args -faults=1000 $(ARGS)
