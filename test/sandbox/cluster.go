@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"github.com/go-logr/logr/funcr"
@@ -44,9 +45,11 @@ var schemeBuilder = runtime.NewSchemeBuilder(
 	configv1.Install, operatorv1.Install, machinev1beta1.Install, machineconfigv1.Install,
 )
 
+// quietLibrary spares the stack trace that a process with no logger gets. Two calls at once to SetLogger race.
+var quietLibrary = sync.OnceFunc(func() { ctrl.SetLogger(logr.Discard()) })
+
 func (s *Sandbox) startControlPlane(ctx context.Context) error {
-	// The library complains, with a stack trace, in any process that has set no logger.
-	ctrl.SetLogger(logr.Discard())
+	quietLibrary()
 	proxy, err := controlplane.StartServiceProxy(s.dialService)
 	if err != nil {
 		return err
