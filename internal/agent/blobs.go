@@ -126,9 +126,6 @@ func (e archiveEntry) Read(p []byte) (int, error) {
 // restore puts a payload file in place from the store.
 func (h *host) restore(file hostspec.File) error {
 	stored := storedBlob(file.Blob.SHA256)
-	if !h.exists(stored) {
-		return errBlobMissing
-	}
 	err := h.copyVerified(file.Path, stored, file.Blob.SHA256)
 	if errors.Is(err, errWrongHash) {
 		return errors.Join(errBlobMissing, h.removeFile(stored))

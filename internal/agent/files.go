@@ -11,6 +11,7 @@ import (
 // writeFiles repairs a file without restarting its service, which read the right bytes when it started.
 func (p *pass) writeFiles(ctx context.Context) {
 	files := p.files()
+	p.lostFile = nil
 	if !p.dry && !p.check(p.claimFiles(files)) {
 		p.unwritten = pathsOf(files)
 		return
@@ -19,10 +20,13 @@ func (p *pass) writeFiles(ctx context.Context) {
 		if needsNetwork(file) && p.network.ID == "" {
 			continue
 		}
-		if want := p.wantedHash(file); p.digest(file.Path) != want {
-			if !p.change("write "+file.Path, func() error { return p.writeFile(ctx, file, want) }) {
-				p.unwritten = append(p.unwritten, file.Path)
-			}
+		switch want := p.wantedHash(file); {
+		case p.digest(file.Path) == want:
+		case file.Blob != nil && !p.isStored(want):
+			// This must fail no request: the operator may by now have only a newer file, which waits for a drain.
+			p.unwritten, p.lostFile = append(p.unwritten, file.Path), wrap(file.Path, errBlobMissing)
+		case !p.change("write "+file.Path, func() error { return p.writeFile(ctx, file, want) }):
+			p.unwritten = append(p.unwritten, file.Path)
 		}
 	}
 }

@@ -57,6 +57,8 @@ type host struct {
 	// waitingAt is the gate at which the last pass stopped, and networkTrouble why the pod network's is shut.
 	waitingAt      hostspec.Gate
 	networkTrouble error
+	// lostFile names a payload file that the last pass could not repair.
+	lostFile error
 	// starts counts how often this process has started each service. The agent's service keeps no count.
 	starts map[string]int
 }

@@ -65,6 +65,30 @@ func TestFileAndItsCopyBothDamagedAreSentAgain(t *testing.T) {
 	requireConverged(t, r.apply())
 }
 
+func TestLostFileThatAnUpgradeReplacesAsksOnlyForTheDrain(t *testing.T) {
+	for name, restart := range map[string]bool{"while it runs": false, "when it cannot start": true} {
+		t.Run(name, func(t *testing.T) {
+			r := joined(t)
+			r.betweenPasses(func() {
+				r.write(kubeletExe, "damaged")
+				r.write(`C:\k\winch\blobs\`+hashOf(program(kubeletExe, "")), "damaged")
+			})
+			if restart {
+				r.powerCycle()
+			}
+			r.upgrade(kubeletExe)
+			r.upload(r.plan())
+
+			status := r.run(hostspec.Request{Verb: hostspec.Apply})
+			assert.Nil(t, status.Problem, "the operator no longer has that file")
+			assert.Empty(t, slices.Concat(status.MissingBlobs, status.Live))
+			assert.True(t, status.RestartsKubelet())
+			r.converge()
+			assert.Equal(t, string(program(kubeletExe, "next")), r.read(kubeletExe))
+		})
+	}
+}
+
 func TestBootRebuildsThePodNetworkWithNoOperator(t *testing.T) {
 	r := joined(t)
 	r.write(leaseFile, "pod")

@@ -32,7 +32,7 @@ func Serve(ctx context.Context, sys System) {
 			}
 			return h.converge(ctx, thorough)
 		})
-		switch err = errors.Join(alive, err, h.networkTrouble); {
+		switch err = errors.Join(alive, err, h.networkTrouble, h.lostFile); {
 		case err == nil || ctx.Err() != nil:
 			lastFailure = ""
 		case err.Error() != lastFailure:
