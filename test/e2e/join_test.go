@@ -67,10 +67,11 @@ func TestMachinesJoin(t *testing.T) {
 	})
 
 	w.step("the Node ends as workloads expect it", func(w world) {
+		w.until("the cluster to lift its own taints", func() bool { return len(w.node(hosts[0]).Spec.Taints) <= 1 })
 		node := w.node(hosts[0])
 		require.Equal(w.t, "Windows", node.Labels["node.openshift.io/os_id"])
 		require.Contains(w.t, node.Labels, "node-role.kubernetes.io/worker")
-		require.Equal(w.t, []corev1.Taint{{Key: "os", Value: "Windows", Effect: "NoSchedule"}}, ownTaints(node))
+		require.Equal(w.t, []corev1.Taint{{Key: "os", Value: "Windows", Effect: "NoSchedule"}}, node.Spec.Taints)
 		require.Equal(w.t, "Ready", node.Annotations[sandbox.Prefix+"state"])
 		require.NotEmpty(w.t, node.Annotations[sandbox.Prefix+"version"])
 		require.Equal(w.t, fmt.Sprintf("%x", sha256.Sum256([]byte(strings.TrimSpace(w.Key.Line)))), node.Annotations[sandbox.Prefix+"pub-key-hash"])

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"maps"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -93,8 +95,7 @@ func TestRestartsAreDrainedUnderTheBudget(t *testing.T) {
 			return strings.Contains(w.record(listed).Message, "Held up by "+machine.Instance.NodeName)
 		})
 		require.True(w.t, w.node(machine).Spec.Unschedulable)
-		still := w.awaitHost(machine, "Configuring", "InMaintenance")
-		require.Equal(w.t, held.GetAnnotations()[sandbox.Prefix+"state-since"], still.GetAnnotations()[sandbox.Prefix+"state-since"])
+		require.Equal(w.t, butReasonAge(held), butReasonAge(w.awaitHost(machine, "Configuring", "InMaintenance")))
 
 		w.annotate(machine, "maintenance-")
 		w.awaitRestarted(seen, listed)
@@ -114,6 +115,13 @@ func TestRestartsAreDrainedUnderTheBudget(t *testing.T) {
 		require.Empty(w.t, cordoned)
 	})
 	w.requireNoErrorLogged()
+}
+
+// butReasonAge gives a record's annotations without the age of its reason, which a slow check of the drain restarts.
+func butReasonAge(record sandbox.Record) map[string]string {
+	annotations := maps.Clone(record.GetAnnotations())
+	annotations[sandbox.Prefix+"memory"] = regexp.MustCompile(`"reasonSince":"[^"]*"`).ReplaceAllString(annotations[sandbox.Prefix+"memory"], "")
+	return annotations
 }
 
 func ownedBy(kind string) func(*corev1.Pod) {
