@@ -41,7 +41,7 @@ func CacheOptions(namespace string) cache.Options {
 			&machinev1beta1.MachineSet{}: machineAPI,
 			&appsv1.Deployment{}:         {Namespaces: anywhere, Field: named(names.Upstream)},
 
-			&admissionregistrationv1.ValidatingWebhookConfiguration{}: {Field: named(names.Operator)},
+			&admissionregistrationv1.ValidatingWebhookConfiguration{}: {Field: named(names.WebhookConfiguration)},
 		},
 	}
 }

@@ -220,9 +220,7 @@ func (w world) statesAnnounced(record sandbox.Record) (states []string) {
 }
 
 func (w world) userData(namespace string) *corev1.Secret {
-	var secret corev1.Secret
-	w.must(client.IgnoreNotFound(w.Client.Get(w.t.Context(), client.ObjectKey{Namespace: namespace, Name: "windows-user-data"}, &secret)))
-	return &secret
+	return w.secretNamed(namespace, "windows-user-data")
 }
 
 func (w world) awaitUserData(namespace string) (data map[string][]byte) {

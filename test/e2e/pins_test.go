@@ -16,7 +16,7 @@ func TestPinsThatUpstreamNeverMovedToTheNodeAreKept(t *testing.T) {
 	w := newWorld(t, sandbox.Options{Upstream: true, UpstreamMachines: 1, BYOH: 2})
 	hosts := w.Hosts()
 	machine, named, genuine := hosts[0], w.BYOH[0], w.BYOH[1]
-	newcomer, err := w.AddHost(func(*simhost.Config) {})
+	newcomer, err := w.AddHost(nil)
 	w.must(err)
 
 	// Winch has already seen the pins on the Nodes, so it is made to start afresh.
