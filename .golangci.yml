@@ -17,14 +17,14 @@ linters:
       # The layers, from the top: cmd, test, webhooks and reconcile side by side, certs, then statemachine and internal.
       rules:
         product:
-          files: ["${base-path}/webhooks/**", "${base-path}/reconcile/**", "${base-path}/certs/**", "${base-path}/internal/**", "${base-path}/cmd/winch/**", "${base-path}/cmd/winch-agent/**", "${base-path}/cmd/oc-winch/**", "!${base-path}/internal/finding/findingtest/**", "!$test"]
+          files: ["${base-path}/webhooks/**", "${base-path}/reconcile/**", "${base-path}/certs/**", "${base-path}/internal/**", "${base-path}/cmd/winch/**", "${base-path}/cmd/winch-agent/**", "${base-path}/cmd/oc-winch/**", "!${base-path}/internal/rules/finding/findingtest/**", "!$test"]
           deny:
             - {pkg: github.com/winch-operator/winch/test, desc: the product ships no test code}
         webhooks:
           files: ["${base-path}/webhooks/**", "!$test"]
           deny:
             - {pkg: github.com/winch-operator/winch/reconcile, desc: admission neither writes nor talks to hosts}
-            - {pkg: github.com/winch-operator/winch/internal/remote, desc: admission neither writes nor talks to hosts}
+            - {pkg: github.com/winch-operator/winch/internal/ssh/remote, desc: admission neither writes nor talks to hosts}
         reconcile:
           files: ["${base-path}/reconcile/**", "!$test"]
           deny:
@@ -41,7 +41,7 @@ linters:
           allow:
             - $gostd
             - github.com/looplab/fsm
-            - github.com/winch-operator/winch/internal/hostspec
+            - github.com/winch-operator/winch/internal/reason
         agent:
           files: ["${base-path}/cmd/winch-agent/**", "${base-path}/internal/agent/**", "${base-path}/internal/hostspec/**", "!$test"]
           deny:

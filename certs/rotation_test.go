@@ -17,13 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
 )
 
 var (
 	ctx    = context.Background()
-	scheme = cluster.Scheme()
+	scheme = scheme.New()
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }

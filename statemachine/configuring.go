@@ -1,12 +1,16 @@
 package statemachine
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/winch-operator/winch/internal/reason"
+)
 
 func configuring(o Observation) Step {
 	if o.Maintenance && o.Joined {
 		return maintenance(o)
 	}
-	if step, pending := ask(o, Applying); pending {
+	if step, pending := ask(o, reason.Applying); pending {
 		return step
 	}
 	for _, stage := range []func(Observation) (Step, bool){restart, stall, change, disrupt} {
@@ -20,7 +24,7 @@ func configuring(o Observation) Step {
 // restart comes as soon as it is allowed, since it may cure whatever else is wrong.
 func restart(o Observation) (Step, bool) {
 	wanted := o.Report.RebootNeeded || o.RebootRequested && (!o.Report.Disruptive || o.Report.Stalled)
-	return Step{Event: RestartNeeded, Reason: Restarting}, wanted && o.MayDisrupt() && !o.Report.BlobsMissing
+	return Step{Event: RestartNeeded, Reason: reason.Restarting}, wanted && o.MayDisrupt() && !o.Report.BlobsMissing
 }
 
 // stall leaves a service that will not start alone for a while, but makes way for a change that may mend it.
@@ -35,13 +39,13 @@ func stall(o Observation) (Step, bool) {
 func change(o Observation) (Step, bool) {
 	switch report := o.Report; {
 	case report.BlobsMissing:
-		return work(o, Apply, Applying), true
+		return work(o, Apply, reason.Applying), true
 	case o.Node.RejoinDue:
-		return work(o, Rejoin, NodeMissing), true
+		return work(o, Rejoin, reason.NodeMissing), true
 	case report.Live && report.Awaits == "", report.Disruptive && o.MayDisrupt():
-		return work(o, Apply, Applying), true
+		return work(o, Apply, reason.Applying), true
 	default:
-		return work(o, ProveKey, Applying), o.Link.OldKey && !report.Live
+		return work(o, ProveKey, reason.Applying), o.Link.OldKey && !report.Live
 	}
 }
 
@@ -63,11 +67,11 @@ func finish(o Observation) Step {
 	case o.Report.Awaits != "":
 		return work(o, Await, o.Report.Awaits)
 	case !o.Node.Exists:
-		return Step{Reason: NodeMissing}
+		return Step{Reason: reason.NodeMissing}
 	case !o.Node.Ready:
-		return Step{Reason: NodeNotReady}
+		return Step{Reason: reason.NodeNotReady}
 	default:
-		return Step{Event: Converged, Reason: cmp.Or(o.Note, UpToDate)}
+		return Step{Event: Converged, Reason: cmp.Or(o.Note, reason.UpToDate)}
 	}
 }
 
@@ -75,7 +79,7 @@ func finish(o Observation) Step {
 func maintenance(o Observation) Step {
 	switch {
 	case o.MayDisrupt():
-		return Step{Action: Rest, Reason: InMaintenance}
+		return Step{Action: Rest, Reason: reason.InMaintenance}
 	case o.Link.Busy, o.Link.BackingOff:
 		return Step{Reason: o.Link.Failure}
 	default:

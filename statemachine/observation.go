@@ -1,10 +1,12 @@
 package statemachine
 
+import "github.com/winch-operator/winch/internal/reason"
+
 // Observation is all that the choice of a host's next step depends on.
 type Observation struct {
 	Fate Fate
 	// Hold, when set, forbids all work on the host. Note is trouble that forbids nothing.
-	Hold, Note Reason
+	Hold, Note reason.Reason
 
 	// Claimed says that the host has been given a node name, and so may have been changed.
 	Claimed bool
@@ -21,7 +23,7 @@ type Observation struct {
 
 	// Slot says that the host holds a slot. Otherwise SlotWait, when set, says why it cannot have one.
 	Slot     bool
-	SlotWait Reason
+	SlotWait reason.Reason
 
 	Link Link
 	// Report is nil until the agent has compared the host with today's spec.
@@ -51,7 +53,7 @@ type Link struct {
 	// Busy says that an operation is in flight.
 	Busy bool
 	// Failure is why an operation last failed. BackingOff says that it is too soon to try again.
-	Failure    Reason
+	Failure    reason.Reason
 	BackingOff bool
 }
 
@@ -68,7 +70,7 @@ type Report struct {
 	Disruptive   bool
 	RebootNeeded bool
 	// Awaits is what the host's services are waiting for, if anything.
-	Awaits Reason
+	Awaits reason.Reason
 	// Cleaned says that nothing of Winch is left on the host.
 	Cleaned bool
 }

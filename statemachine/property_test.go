@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
+
+	"github.com/winch-operator/winch/internal/reason"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }
@@ -22,7 +24,7 @@ type model struct {
 	link   Link
 	report *Report
 	// The world.
-	hold                            Reason
+	hold                            reason.Reason
 	off, blobs, feature, current    bool
 	boot, featureBoot, ordersObeyed int
 	node                            Node
@@ -87,7 +89,7 @@ func (m *model) act(action Action, mayDisrupt bool) {
 
 func (m *model) visit(action Action, mayDisrupt bool) {
 	if m.off {
-		m.link, m.report = Link{Failure: Unreachable, BackingOff: true}, nil
+		m.link, m.report = Link{Failure: reason.Unreachable, BackingOff: true}, nil
 		return
 	}
 	switch action {
@@ -128,7 +130,7 @@ func (m *model) settle() {
 		m.step()
 	}
 	require.Equal(m.t, Ready, m.state)
-	require.Equal(m.t, Step{Action: Rest, Reason: UpToDate}, Next(m.state, m.observe()))
+	require.Equal(m.t, Step{Action: Rest, Reason: reason.UpToDate}, Next(m.state, m.observe()))
 	require.True(m.t, m.current && m.node.Exists && !m.node.Fenced && !m.node.Cordoned && !m.slot)
 }
 
@@ -157,7 +159,9 @@ func TestHostIsReadyOnceItBehaves(t *testing.T) {
 					m.boot++
 				}
 			},
-			"hold":         func(t *rapid.T) { m.hold = rapid.SampledFrom([]Reason{"", "", Paused, KeyMissing}).Draw(t, "hold") },
+			"hold": func(t *rapid.T) {
+				m.hold = rapid.SampledFrom([]reason.Reason{"", "", reason.Paused, reason.KeyMissing}).Draw(t, "hold")
+			},
 			"new payload":  func(*rapid.T) { m.blobs, m.current, m.report = false, false, nil },
 			"node deleted": func(*rapid.T) { m.node.Exists = m.node.Exists && !m.joined },
 			"reboot requested": func(*rapid.T) {
@@ -177,7 +181,7 @@ func TestNoObservationLeadsToAnIllegalMove(t *testing.T) {
 		state := rapid.SampledFrom(States).Draw(t, "state")
 		for _, o := range rapid.SliceOfN(rapid.Make[Observation](), 20, 20).Draw(t, "observations") {
 			o.Fate = rapid.SampledFrom([]Fate{Stays, Stays, Stays, Stays, Stays, Destroyed, Unlisted, Forgotten}).Draw(t, "fate")
-			o.Hold = rapid.SampledFrom([]Reason{"", "", "", Paused, KeyMissing}).Draw(t, "hold")
+			o.Hold = rapid.SampledFrom([]reason.Reason{"", "", "", reason.Paused, reason.KeyMissing}).Draw(t, "hold")
 			if step := Next(state, o); step.Event != "" {
 				var err error
 				state, err = state.After(step.Event)

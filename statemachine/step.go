@@ -1,11 +1,13 @@
 package statemachine
 
+import "github.com/winch-operator/winch/internal/reason"
+
 // Step is what to do next: fire an event, or stay in the state and take an action.
 type Step struct {
 	Event  Event
 	Action Action
 	// Reason is to be shown on the state. Empty keeps the one that is there.
-	Reason Reason
+	Reason reason.Reason
 }
 
 // Action is work for the driver. Each one is safe to repeat.

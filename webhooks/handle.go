@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/winch-operator/winch/internal/finding"
+	"github.com/winch-operator/winch/internal/rules/finding"
 )
 
 // change is a request to store an object.

@@ -15,9 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
-	"github.com/winch-operator/winch/internal/finding"
-	"github.com/winch-operator/winch/internal/finding/findingtest"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/finding/findingtest"
 )
 
 func TestOneRefusalHoldsEveryFindingAndEachIsCounted(t *testing.T) {

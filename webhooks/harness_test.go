@@ -23,10 +23,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 	"sigs.k8s.io/yaml"
 
-	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/sshkey"
-	"github.com/winch-operator/winch/internal/userdata"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
+	"github.com/winch-operator/winch/internal/ssh/userdata"
 )
 
 const namespace = "win-ops"
@@ -50,7 +50,7 @@ var (
 	currentKey = keyFile(ed25519.NewKeyFromSeed(slices.Repeat([]byte{1}, ed25519.SeedSize)))
 	otherKey   = keyFile(ed25519.NewKeyFromSeed(slices.Repeat([]byte{2}, ed25519.SeedSize)))
 	weakKey    = keyFile(must(rsa.GenerateKey(rand.Reader, 1024)))
-	scheme     = cluster.Scheme()
+	scheme     = scheme.New()
 )
 
 func secret(namespace, name, field, text string) *corev1.Secret {
@@ -75,7 +75,7 @@ func node(os string, annotations map[string]string) *corev1.Node {
 
 func machineSet(sample string) *machinev1beta1.MachineSet {
 	set := &machinev1beta1.MachineSet{}
-	return must(set, yaml.Unmarshal(must(os.ReadFile("../internal/machineset/testdata/"+sample+".yaml")), set))
+	return must(set, yaml.Unmarshal(must(os.ReadFile("../internal/rules/machineset/testdata/"+sample+".yaml")), set))
 }
 
 func readerOf(objects ...client.Object) client.Reader {

@@ -10,11 +10,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/winch-operator/winch/internal/finding"
-	"github.com/winch-operator/winch/internal/finding/findingtest"
-	"github.com/winch-operator/winch/internal/instances"
+	"github.com/winch-operator/winch/internal/host/instances"
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/finding/findingtest"
 )
 
 const login = "username=Administrator"

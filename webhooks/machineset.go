@@ -5,8 +5,8 @@ import (
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 
-	"github.com/winch-operator/winch/internal/finding"
-	"github.com/winch-operator/winch/internal/machineset"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/machineset"
 )
 
 func (j judge) machineSet(ctx context.Context, c change[machinev1beta1.MachineSet]) finding.List {

@@ -5,7 +5,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/winch-operator/winch/internal/finding"
+	"github.com/winch-operator/winch/internal/rules/finding"
 )
 
 var verdicts = promauto.With(metrics.Registry).NewCounterVec(prometheus.CounterOpts{

@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winch-operator/winch/internal/finding"
-	"github.com/winch-operator/winch/internal/guard"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/guard"
 )
 
 func (judge) node(_ context.Context, c change[corev1.Node]) finding.List {

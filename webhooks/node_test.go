@@ -3,9 +3,9 @@ package webhooks
 import (
 	"testing"
 
-	"github.com/winch-operator/winch/internal/finding/findingtest"
-	"github.com/winch-operator/winch/internal/guard"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/rules/finding/findingtest"
+	"github.com/winch-operator/winch/internal/rules/guard"
 )
 
 func TestOurAnnotationsGoOnlyOnWindowsNodes(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winch-operator/winch/internal/finding"
-	"github.com/winch-operator/winch/internal/guard"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/sshkey"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/guard"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
 )
 
 func (j judge) privateKey(ctx context.Context, c change[corev1.Secret]) finding.List {

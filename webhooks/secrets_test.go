@@ -14,11 +14,11 @@ import (
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winch-operator/winch/internal/finding"
-	"github.com/winch-operator/winch/internal/finding/findingtest"
-	"github.com/winch-operator/winch/internal/guard"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/sshkey"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/finding/findingtest"
+	"github.com/winch-operator/winch/internal/rules/guard"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
 )
 
 type secretCase struct {

@@ -9,11 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winch-operator/winch/internal/cluster"
-	"github.com/winch-operator/winch/internal/finding"
-	"github.com/winch-operator/winch/internal/guard"
-	"github.com/winch-operator/winch/internal/keyring"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/guard"
+	"github.com/winch-operator/winch/internal/spec/snapshot"
+	"github.com/winch-operator/winch/internal/ssh/keyring"
 )
 
 // Upstream, in whichever namespace, would replace Machines without end if its user data were refused.
@@ -34,7 +34,7 @@ func (j judge) userData(ctx context.Context, c change[corev1.Secret]) finding.Li
 }
 
 func (j judge) userDataAgainst(ctx context.Context, keys client.Reader, c change[corev1.Secret]) finding.List {
-	platform, err := cluster.Platform(ctx, j.cache)
+	platform, err := snapshot.Platform(ctx, j.cache)
 	if err != nil {
 		return finding.List{finding.Unchecked("data", err)}
 	}

@@ -1,5 +1,5 @@
-// Package webhooks refuses mistakes as they are applied. The rules themselves are in internal/machineset and
-// internal/guard; this package gives them the facts that they need. It never writes.
+// Package webhooks refuses mistakes as they are applied. The rules themselves are in internal/rules/machineset and
+// internal/rules/guard; this package gives them the facts that they need. It never writes.
 package webhooks
 
 import (

@@ -8,10 +8,10 @@ import (
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	_ "k8s.io/client-go/plugin/pkg/client/auth"
 
-	"github.com/winch-operator/winch/internal/plugin"
+	"github.com/winch-operator/winch/internal/cli"
 )
 
 func main() {
 	streams := genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}
-	os.Exit(plugin.Main(context.Background(), os.Args, streams))
+	os.Exit(cli.Main(context.Background(), os.Args, streams))
 }

@@ -17,8 +17,8 @@ import (
 
 	"github.com/winch-operator/winch/certs"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/rules/window"
 	"github.com/winch-operator/winch/internal/version"
-	"github.com/winch-operator/winch/internal/window"
 	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/reconcile/lifecycle"
 )

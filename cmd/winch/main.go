@@ -12,21 +12,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
 	"github.com/winch-operator/winch/certs"
-	"github.com/winch-operator/winch/internal/cluster"
-	"github.com/winch-operator/winch/internal/leader"
-	"github.com/winch-operator/winch/internal/logging"
+	"github.com/winch-operator/winch/internal/kube/cache"
+	"github.com/winch-operator/winch/internal/kube/leader"
+	"github.com/winch-operator/winch/internal/kube/logging"
+	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/reconcile/azuretoken"
 	"github.com/winch-operator/winch/reconcile/byoh"
 	"github.com/winch-operator/winch/reconcile/csr"
-	"github.com/winch-operator/winch/reconcile/doomed"
 	"github.com/winch-operator/winch/reconcile/findings"
 	"github.com/winch-operator/winch/reconcile/fleet"
+	"github.com/winch-operator/winch/reconcile/invalidzone"
 	"github.com/winch-operator/winch/reconcile/keys"
 	"github.com/winch-operator/winch/reconcile/lifecycle"
-	"github.com/winch-operator/winch/reconcile/linuxnodes"
 	"github.com/winch-operator/winch/reconcile/monitoring"
-	"github.com/winch-operator/winch/reconcile/upstreamtoken"
+	"github.com/winch-operator/winch/reconcile/takeover"
 	"github.com/winch-operator/winch/webhooks"
 )
 
@@ -64,8 +64,8 @@ func run(ctx context.Context, s *settings) error {
 		return err
 	}
 	mgr, err := ctrl.NewManager(config, ctrl.Options{
-		Scheme:                 cluster.Scheme(),
-		Cache:                  cluster.CacheOptions(s.namespace),
+		Scheme:                 scheme.New(),
+		Cache:                  cache.Options(s.namespace),
 		WebhookServer:          serving.Server(),
 		Metrics:                monitoring.Listener(s.metricsAddress),
 		HealthProbeBindAddress: s.healthAddress,
@@ -97,10 +97,9 @@ func run(ctx context.Context, s *settings) error {
 		byoh.Setup(mgr, s.namespace, s.resolver),
 		csr.Setup(mgr, s.namespace, hosts, driver),
 		findings.Setup(mgr, s.namespace),
-		doomed.Setup(mgr, s.machineGrace),
-		linuxnodes.Setup(mgr),
+		invalidzone.Setup(mgr, s.machineGrace),
 		azuretoken.Setup(mgr, s.namespace),
-		upstreamtoken.Setup(mgr, s.namespace),
+		takeover.Setup(mgr, s.namespace),
 		monitoring.Setup(mgr, s.namespace),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhooks", serving.Ready),

@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/remote"
+	"github.com/winch-operator/winch/internal/ssh/remote"
 	"github.com/winch-operator/winch/test/simhost"
 )
 

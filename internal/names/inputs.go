@@ -8,6 +8,14 @@ const (
 	AzureNodeManager = "winch-azure-node-manager"
 )
 
+// Secrets of the cluster's that Winch reads.
+const (
+	// BootstrapSecret, in MachineConfigNamespace, lets a kubelet ask for its first certificate.
+	BootstrapSecret = "node-bootstrapper-token"
+	// PullSecret is in ConfigNamespace.
+	PullSecret = "pull-secret"
+)
+
 // Ports that a host opens to the cluster, and the firewall rules that open them.
 const (
 	KubeletPort      = 10250

@@ -14,9 +14,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winch-operator/winch/internal/cluster"
-	"github.com/winch-operator/winch/internal/controllers"
+	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/spec/snapshot"
 )
 
 // Setup adds the controller to a manager.
@@ -29,8 +29,8 @@ func Setup(mgr ctrl.Manager, namespace string) error {
 
 // ensure creates the Secret on Azure alone, so that no other cluster holds a token that it does not need.
 func ensure(ctx context.Context, c client.Client, namespace string) error {
-	platform, err := cluster.Platform(ctx, c)
-	if _, unknown := errors.AsType[*cluster.Problem](err); unknown {
+	platform, err := snapshot.Platform(ctx, c)
+	if _, unknown := errors.AsType[*snapshot.Problem](err); unknown {
 		return nil // Every host's state says so already.
 	}
 	if err != nil || platform != configv1.AzurePlatformType {

@@ -10,14 +10,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/kube/scheme"
 )
 
 func TestOnlyAzureGetsATokenAndOnlyOnce(t *testing.T) {
 	for platform, want := range map[configv1.PlatformType]int{"Azure": 1, "AWS": 0, "": 0} {
 		infrastructure := &configv1.Infrastructure{}
 		infrastructure.Name, infrastructure.Status.PlatformStatus = "cluster", &configv1.PlatformStatus{Type: platform}
-		c := fake.NewClientBuilder().WithScheme(cluster.Scheme()).WithObjects(infrastructure).Build()
+		c := fake.NewClientBuilder().WithScheme(scheme.New()).WithObjects(infrastructure).Build()
 		require.NoError(t, ensure(t.Context(), c, "win-ops"))
 		require.NoError(t, ensure(t.Context(), c, "win-ops"))
 

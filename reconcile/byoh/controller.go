@@ -21,9 +21,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/winch-operator/winch/internal/controllers"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -119,7 +120,7 @@ func (c *controller) plan(ctx context.Context, reader client.Reader) ([]*known, 
 		return nil, err
 	}
 	entries, unusable := c.entries(ctx, &list, err == nil)
-	if unusable != (statemachine.Cause{}) {
+	if unusable != (reason.Cause{}) {
 		m.keepAll(unusable)
 	} else {
 		m.match(entries)

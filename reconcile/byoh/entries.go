@@ -9,9 +9,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winch-operator/winch/internal/instances"
+	"github.com/winch-operator/winch/internal/host/instances"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/statemachine"
+	"github.com/winch-operator/winch/internal/reason"
 )
 
 // entry is one key of the list, sound or not.
@@ -20,16 +20,16 @@ type entry struct {
 	// addresses is empty for a garbled key, a lookup that failed, and one that is still pending.
 	addresses []netip.Addr
 	pending   bool
-	trouble   statemachine.Cause
+	trouble   reason.Cause
 }
 
 // identity is what stays the same when a key changes only its case or its final dot.
 func identity(key string) string { return cmp.Or(instances.Host(key), key) }
 
 // entries reads and resolves the list, or says why it tells nothing about any host.
-func (c *controller) entries(ctx context.Context, list *corev1.ConfigMap, exists bool) ([]entry, statemachine.Cause) {
+func (c *controller) entries(ctx context.Context, list *corev1.ConfigMap, exists bool) ([]entry, reason.Cause) {
 	if !exists || list.DeletionTimestamp != nil {
-		return nil, statemachine.ListMissing.Because("The ConfigMap %s does not exist, which Winch does not take for "+
+		return nil, reason.ListMissing.Because("The ConfigMap %s does not exist, which Winch does not take for "+
 			"a removal. Put it back or, to remove its hosts, create it empty.", names.InstanceList)
 	}
 	sound, faults := instances.Parse(list.Data)
@@ -42,15 +42,15 @@ func (c *controller) entries(ctx context.Context, list *corev1.ConfigMap, exists
 	}
 	for _, fault := range faults {
 		if fault.Key == "" {
-			return nil, statemachine.InvalidEntry.Because("%s cannot be read: %s", names.InstanceList, fault.Message)
+			return nil, reason.InvalidEntry.Because("%s cannot be read: %s", names.InstanceList, fault.Message)
 		}
 		if !slices.ContainsFunc(entries, func(e entry) bool { return identity(e.Key) == identity(fault.Key) }) {
 			entries = append(entries, entry{
 				Entry:   instances.Entry{Key: fault.Key, Host: fault.Host},
-				trouble: statemachine.InvalidEntry.Because("Entry %q of %s: %s", fault.Key, names.InstanceList, fault.Message),
+				trouble: reason.InvalidEntry.Because("Entry %q of %s: %s", fault.Key, names.InstanceList, fault.Message),
 			})
 		}
 	}
 	c.resolver.resolve(ctx, entries)
-	return entries, statemachine.Cause{}
+	return entries, reason.Cause{}
 }

@@ -10,8 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/statemachine"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/reason"
 )
 
 // known is a host that has a record, or is about to get one.
@@ -42,7 +42,7 @@ type matcher struct {
 	nodeAddresses []netip.Addr
 }
 
-func (m *matcher) keepAll(why statemachine.Cause) {
+func (m *matcher) keepAll(why reason.Cause) {
 	for _, host := range m.hosts {
 		if !host.deleting {
 			host.keep(why)
@@ -50,7 +50,7 @@ func (m *matcher) keepAll(why statemachine.Cause) {
 	}
 }
 
-func (h *known) keep(why statemachine.Cause) {
+func (h *known) keep(why reason.Cause) {
 	h.matched, h.wanted.Standing = true, record.InList
 	h.wanted.TroubleReason, h.wanted.TroubleMessage = string(why.Reason), why.Message
 }
@@ -90,7 +90,7 @@ func (m *matcher) match(entries []entry) {
 		switch {
 		case host.matched, host.deleting:
 		case doubt == nil || !host.claimed:
-			host.keep(statemachine.Cause{})
+			host.keep(reason.Cause{})
 			host.wanted.Standing = record.Unlisted
 		case !doubt.pending:
 			host.keep(doubt.trouble.Reason.Because("This host is no longer listed, but is kept because the new entry %q "+
@@ -137,17 +137,17 @@ func (m *matcher) assign(host *known, e entry) {
 		return
 	}
 	host.wanted.Entry = e.Key
-	if e.trouble != (statemachine.Cause{}) {
+	if e.trouble != (reason.Cause{}) {
 		host.keep(e.trouble)
 		return
 	}
 	address := m.choose(e.addresses, host.wanted.Address)
 	if owner := m.otherOwner(host, address); owner != "" {
-		host.keep(statemachine.AlreadyManaged.Because("%s is already the address of %s. Take entry %q out of the list.", address, owner, e.Key))
+		host.keep(reason.AlreadyManaged.Because("%s is already the address of %s. Take entry %q out of the list.", address, owner, e.Key))
 		return
 	}
 	host.wanted.Address, host.wanted.Username, host.wanted.Port = address.String(), e.Username, e.Port
-	host.keep(statemachine.Cause{})
+	host.keep(reason.Cause{})
 }
 
 // choose picks, among a name's addresses, the one in use by the record or else by a Node.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/winch-operator/winch/internal/instances"
-	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/statemachine"
+	"github.com/winch-operator/winch/internal/host/instances"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/reason"
 )
 
 func joined(key, address string) *known {
@@ -31,7 +31,7 @@ func at(key string, addresses ...string) entry {
 
 func unresolved(key string) entry {
 	e := at(key)
-	e.trouble.Reason = statemachine.Unresolvable
+	e.trouble.Reason = reason.Unresolvable
 	return e
 }
 

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/winch-operator/winch/statemachine"
+	"github.com/winch-operator/winch/internal/reason"
 )
 
 const (
@@ -68,7 +68,7 @@ func (r *resolver) resolve(ctx context.Context, entries []entry) {
 		}
 		e.addresses, e.pending = l.addresses, !l.done
 		if l.done && len(l.addresses) == 0 {
-			e.trouble = cmp.Or(e.trouble, statemachine.Unresolvable.Because("The name %s does not resolve to an IPv4 address. Correct the entry or its DNS record.", e.Host))
+			e.trouble = cmp.Or(e.trouble, reason.Unresolvable.Because("The name %s does not resolve to an IPv4 address. Correct the entry or its DNS record.", e.Host))
 		}
 	}
 	r.lookups = wanted

@@ -18,8 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/winch-operator/winch/internal/controllers"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/kube/controllers"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -96,7 +97,7 @@ func (c *controller) host(ctx context.Context, nodeName string, nodes []corev1.N
 		return nil, err
 	}
 	h.Record, h.created = record.Read(object), object.GetCreationTimestamp().Time
-	if h.Node != nodeName || h.State == statemachine.Deleting || h.Reason == statemachine.UpstreamInstalled {
+	if h.Node != nodeName || h.State == statemachine.Deleting || h.Reason == reason.UpstreamInstalled {
 		return nil, nil
 	}
 	switch object := object.(type) {

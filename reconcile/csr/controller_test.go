@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/winch-operator/winch/internal/controllers"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/statemachine"
 )
 

@@ -8,8 +8,8 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winch-operator/winch/internal/instances"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/host/instances"
+	"github.com/winch-operator/winch/internal/host/record"
 )
 
 const (

@@ -15,13 +15,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/winch-operator/winch/internal/controllers"
-	"github.com/winch-operator/winch/internal/finding"
-	"github.com/winch-operator/winch/internal/guard"
-	"github.com/winch-operator/winch/internal/machineset"
+	"github.com/winch-operator/winch/internal/kube/controllers"
+	"github.com/winch-operator/winch/internal/kube/notice"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/notice"
-	"github.com/winch-operator/winch/internal/sshkey"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/guard"
+	"github.com/winch-operator/winch/internal/rules/machineset"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
 )
 
 // Setup adds the controller, for an operator in the given namespace.

@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/kube/notice"
+	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/notice"
 )
 
 func TestAWeakKeyDrawsOneWarningHoweverOftenTheOperatorStarts(t *testing.T) {
@@ -24,7 +24,7 @@ func TestAWeakKeyDrawsOneWarningHoweverOftenTheOperatorStarts(t *testing.T) {
 	require.NoError(t, err)
 	block, err := ssh.MarshalPrivateKey(private, "")
 	require.NoError(t, err)
-	c := fake.NewClientBuilder().WithScheme(cluster.Scheme()).WithObjects(&corev1.Secret{
+	c := fake.NewClientBuilder().WithScheme(scheme.New()).WithObjects(&corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "win-ops", Name: names.PrivateKeySecret},
 		Data:       map[string][]byte{names.PrivateKeyField: pem.EncodeToMemory(block)},
 	}).Build()

@@ -9,15 +9,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/statemachine"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/reason"
 )
 
 // mostBlockersNamed keeps a message short.
 const mostBlockersNamed = 3
 
 // SlotWait says why a host cannot have a slot now, if it cannot. The host is woken when that may have changed.
-func (f *Fleet) SlotWait(key record.Key) statemachine.Cause {
+func (f *Fleet) SlotWait(key record.Key) reason.Cause {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.slotWait(key)
@@ -27,7 +27,7 @@ func (f *Fleet) SlotWait(key record.Key) statemachine.Cause {
 func (f *Fleet) TakeSlot(ctx context.Context, key record.Key) (bool, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.slotWait(key) != (statemachine.Cause{}) {
+	if f.slotWait(key) != (reason.Cause{}) {
 		return false, nil
 	}
 	host := f.hosts[key]
@@ -35,22 +35,22 @@ func (f *Fleet) TakeSlot(ctx context.Context, key record.Key) (bool, error) {
 	return true, f.enter(ctx, key, host)
 }
 
-func (f *Fleet) slotWait(key record.Key) statemachine.Cause {
+func (f *Fleet) slotWait(key record.Key) reason.Cause {
 	cause := f.weigh(key)
-	if cause != (statemachine.Cause{}) {
+	if cause != (reason.Cause{}) {
 		f.waiting.Insert(key)
 	}
 	return cause
 }
 
 // weigh holds a host's wish for a slot against the halt, the window and the budget.
-func (f *Fleet) weigh(key record.Key) statemachine.Cause {
+func (f *Fleet) weigh(key record.Key) reason.Cause {
 	host := f.hosts[key]
 	if f.status.PayloadHalt != "" {
-		return statemachine.Cause{Reason: statemachine.RolloutHalted, Message: f.status.PayloadHalt}
+		return reason.Cause{Reason: reason.RolloutHalted, Message: f.status.PayloadHalt}
 	}
 	if opening, closed := f.options.Window.Next(time.Now()); closed {
-		return statemachine.Cause{Reason: statemachine.WaitingForWindow, Message: "No drain starts before the maintenance window opens at " + opening.Format(time.RFC3339) + "."}
+		return reason.Cause{Reason: reason.WaitingForWindow, Message: "No drain starts before the maintenance window opens at " + opening.Format(time.RFC3339) + "."}
 	}
 
 	limit := f.limit()
@@ -73,7 +73,7 @@ func (f *Fleet) weigh(key record.Key) statemachine.Cause {
 		}
 	}
 	if used < limit && !tried {
-		return statemachine.Cause{}
+		return reason.Cause{}
 	}
 	blockers := stuck
 	// Every change of the message is a write for each waiting host, so a blip is named only if it is in the way.
@@ -86,7 +86,7 @@ func (f *Fleet) weigh(key record.Key) statemachine.Cause {
 		message += fmt.Sprintf(" Held up by %s: see the state there. A node that is down stops counting once it is paused.",
 			strings.Join(blockers[:min(len(blockers), mostBlockersNamed)], ", "))
 	}
-	return statemachine.Cause{Reason: statemachine.WaitingForSlot, Message: message}
+	return reason.Cause{Reason: reason.WaitingForSlot, Message: message}
 }
 
 // unavailable reports whether a host counts against the budget.

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/statemachine"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/reason"
 )
 
 var (
@@ -102,9 +102,9 @@ func TestMaintenanceIsNoTrialOfAPayload(t *testing.T) {
 func TestMaintenanceOnAFailedNodeDoesNotEndItsTrial(t *testing.T) {
 	f := fleetOf("3", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated, Slot: true})
 	require.NoError(t, f.Update(t.Context(), key("b"), Host{Node: "b", Applied: outdated, Slot: true, Down: true, Maintenance: true}))
-	require.Equal(t, statemachine.WaitingForSlot, f.SlotWait(key("a")).Reason)
+	require.Equal(t, reason.WaitingForSlot, f.SlotWait(key("a")).Reason)
 	require.NoError(t, f.Remove(t.Context(), key("b")))
-	require.Equal(t, statemachine.RolloutHalted, f.SlotWait(key("a")).Reason)
+	require.Equal(t, reason.RolloutHalted, f.SlotWait(key("a")).Reason)
 }
 
 func TestVanishedHostHaltsTheRolloutUntilAnotherIsReady(t *testing.T) {
@@ -113,7 +113,7 @@ func TestVanishedHostHaltsTheRolloutUntilAnotherIsReady(t *testing.T) {
 	require.True(t, granted, err)
 	require.NoError(t, f.Remove(t.Context(), key("b")))
 	cause := f.SlotWait(key("a"))
-	require.Equal(t, statemachine.RolloutHalted, cause.Reason)
+	require.Equal(t, reason.RolloutHalted, cause.Reason)
 	require.Contains(t, cause.Message, "machine/b")
 
 	require.NotEmpty(t, f.status.WithTarget(current, false).PayloadHalt)
@@ -129,10 +129,10 @@ func TestVanishedHostHaltsTheRolloutUntilAnotherIsReady(t *testing.T) {
 func TestOneHostTriesANewAgentFirst(t *testing.T) {
 	f := fleetOf("1", Host{Node: "a", Applied: outdated}, Host{Node: "b", Applied: outdated})
 	require.Zero(t, f.TryAgent(key("a")))
-	require.Equal(t, statemachine.WaitingForCanary, f.TryAgent(key("b")).Reason)
+	require.Equal(t, reason.WaitingForCanary, f.TryAgent(key("b")).Reason)
 	require.Contains(t, f.TryAgent(key("b")).Message, "machine/a")
 	f.PassCanary(key("a"))
 	require.Zero(t, f.TryAgent(key("b")), "an unreachable canary holds up nobody")
 	require.NoError(t, f.AgentFailed(t.Context(), key("b")))
-	require.Equal(t, statemachine.RolloutHalted, f.TryAgent(key("a")).Reason)
+	require.Equal(t, reason.RolloutHalted, f.TryAgent(key("a")).Reason)
 }

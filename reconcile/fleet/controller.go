@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
-	"github.com/winch-operator/winch/internal/cluster"
-	"github.com/winch-operator/winch/internal/controllers"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/spec/snapshot"
 )
 
 // refreshInterval is how soon the things that cannot be watched are read again: the API server's version, a
@@ -42,7 +42,7 @@ func Setup(mgr ctrl.Manager, options Options) (*Fleet, error) {
 		live:    mgr.GetAPIReader(),
 		sources: sources{options: options, reader: mgr.GetClient(), files: files{server: server}},
 	}
-	inputs := append(cluster.Inputs(), &corev1.Secret{}, &corev1.ConfigMap{})
+	inputs := append(snapshot.Inputs(), &corev1.Secret{}, &corev1.ConfigMap{})
 	return c.Fleet, controllers.Singleton(mgr, "fleet", inputs...).WithEventFilter(notRecord).Complete(controllers.Quiet(c.reconcile))
 }
 

@@ -4,8 +4,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
 	"github.com/winch-operator/winch/statemachine"
 )
 

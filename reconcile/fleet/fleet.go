@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/internal/render"
-	"github.com/winch-operator/winch/internal/window"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/rules/window"
+	"github.com/winch-operator/winch/internal/spec/render"
 )
 
 // Options are the administrator's settings.

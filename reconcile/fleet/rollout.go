@@ -7,9 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/statemachine"
+	"github.com/winch-operator/winch/internal/reason"
 )
 
 // Update enters a host in the ledger.
@@ -78,24 +78,24 @@ func (f *Fleet) reviewed(status record.Fleet) record.Fleet {
 
 // TryAgent asks leave to give a joined host the target's agent, and says why not if it is refused.
 // Until some host runs that agent, the first to ask becomes the canary, and is the only one to get it.
-func (f *Fleet) TryAgent(key record.Key) statemachine.Cause {
+func (f *Fleet) TryAgent(key record.Key) reason.Cause {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	agent := f.status.Target.Agent
 	if f.status.AgentHalt != "" {
-		return statemachine.Cause{Reason: statemachine.RolloutHalted, Message: f.status.AgentHalt}
+		return reason.Cause{Reason: reason.RolloutHalted, Message: f.status.AgentHalt}
 	}
 	if f.anyHost(func(h Host) bool { return h.Applied.Agent == agent }) {
-		return statemachine.Cause{}
+		return reason.Cause{}
 	}
 	if canary, ok := f.hosts[f.canary]; !ok || canary.Paused || canary.Leaving || canary.Slot {
 		f.canary = key
 	}
 	if f.canary == key {
-		return statemachine.Cause{}
+		return reason.Cause{}
 	}
 	f.waiting.Insert(key)
-	return statemachine.WaitingForCanary.Because("%s is trying the new agent first.", f.canary)
+	return reason.WaitingForCanary.Because("%s is trying the new agent first.", f.canary)
 }
 
 // PassCanary lets another host go first, because this one failed for reasons of its own.

@@ -8,13 +8,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winch-operator/winch/internal/cluster"
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/keyring"
+	"github.com/winch-operator/winch/internal/kube/upstream"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/render"
-	"github.com/winch-operator/winch/internal/sshkey"
-	"github.com/winch-operator/winch/statemachine"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/spec/render"
+	"github.com/winch-operator/winch/internal/spec/snapshot"
+	"github.com/winch-operator/winch/internal/ssh/keyring"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
 )
 
 // errKeyNotSaved holds a new key back until the keyring has it: no host may come to depend on a key that could be lost.
@@ -42,9 +43,9 @@ func (s *sources) target(ctx context.Context, paused bool) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	var pause statemachine.Cause
+	var pause reason.Cause
 	if paused {
-		pause = statemachine.Paused.Because("All hosts are paused. To go on, run `oc annotate -n %s configmap/%s %s-`.",
+		pause = reason.Paused.Because("All hosts are paused. To go on, run `oc annotate -n %s configmap/%s %s-`.",
 			s.options.Namespace, names.FleetConfigMap, names.Paused)
 	}
 	target.Hold = cmp.Or(upstream, pause, keyless, unusable)
@@ -52,59 +53,59 @@ func (s *sources) target(ctx context.Context, paused bool) (*Target, error) {
 	return target, err
 }
 
-func (s *sources) upstream(ctx context.Context) (statemachine.Cause, error) {
-	namespace, installed, err := cluster.Upstream(ctx, s.reader)
+func (s *sources) upstream(ctx context.Context) (reason.Cause, error) {
+	namespace, installed, err := upstream.Find(ctx, s.reader)
 	if !installed {
-		return statemachine.Cause{}, err
+		return reason.Cause{}, err
 	}
-	return statemachine.UpstreamInstalled.Because("The Windows Machine Config Operator is installed (Deployment %s/%s), "+
+	return reason.UpstreamInstalled.Because("The Windows Machine Config Operator is installed (Deployment %s/%s), "+
 		"so Winch changes nothing. Uninstall it to hand its nodes over; scaling it to zero is not enough.", namespace, names.Upstream), nil
 }
 
-func (s *sources) addSpec(ctx context.Context, target *Target) (statemachine.Cause, error) {
+func (s *sources) addSpec(ctx context.Context, target *Target) (reason.Cause, error) {
 	var err error
 	if target.Agent, err = s.files.agent(s.options.AgentPath); err != nil {
-		return statemachine.PayloadInvalid.Because("The agent cannot be read: %v. Check the operator's image.", err), nil
+		return reason.PayloadInvalid.Because("The agent cannot be read: %v. Check the operator's image.", err), nil
 	}
 	target.Applied.Agent = target.Agent.SHA256
 	target.Payload, target.kubeletVersion, target.Note = s.files.payload(s.options.PayloadDir)
 
-	snapshot, err := cluster.Read(ctx, s.reader, s.options.Namespace)
-	if problem, ok := errors.AsType[*cluster.Problem](err); ok {
-		return statemachine.Cause{Reason: problem.Reason, Message: problem.Message}, nil
+	cluster, err := snapshot.Read(ctx, s.reader, s.options.Namespace)
+	if problem, ok := errors.AsType[*snapshot.Problem](err); ok {
+		return reason.Cause{Reason: problem.Reason, Message: problem.Message}, nil
 	}
 	if err != nil {
-		return statemachine.Cause{}, err
+		return reason.Cause{}, err
 	}
-	target.Platform = snapshot.Platform
-	target.Spec, err = render.Spec(snapshot, target.Payload, s.options.Render)
+	target.Platform = cluster.Platform
+	target.Spec, err = render.Spec(cluster, target.Payload, s.options.Render)
 	if err != nil && target.Payload != nil {
 		target.Payload, target.Note = nil, invalidPayload(err)
-		target.Spec, err = render.Spec(snapshot, nil, s.options.Render)
+		target.Spec, err = render.Spec(cluster, nil, s.options.Render)
 	}
 	if target.Payload != nil {
 		target.Applied.Payload = target.Payload.Digest()
 	}
-	return statemachine.Cause{}, err
+	return reason.Cause{}, err
 }
 
-func (s *sources) addKeys(ctx context.Context, target *Target) (statemachine.Cause, error) {
+func (s *sources) addKeys(ctx context.Context, target *Target) (reason.Cause, error) {
 	key, _, err := keyring.Current(ctx, s.reader, s.options.Namespace)
 	switch {
 	case errors.Is(err, keyring.ErrMissing):
-		return statemachine.Cause{Reason: statemachine.KeyMissing, Message: "Waiting for a key: " + err.Error() + "."}, nil
+		return reason.Cause{Reason: reason.KeyMissing, Message: "Waiting for a key: " + err.Error() + "."}, nil
 	case errors.Is(err, keyring.ErrInvalid):
-		return statemachine.Cause{Reason: statemachine.KeyInvalid, Message: "Waiting for a valid key: " + err.Error()}, nil
+		return reason.Cause{Reason: reason.KeyInvalid, Message: "Waiting for a valid key: " + err.Error()}, nil
 	case err != nil:
-		return statemachine.Cause{}, err
+		return reason.Cause{}, err
 	}
 	var secret corev1.Secret
 	if err := s.reader.Get(ctx, client.ObjectKey{Namespace: s.options.Namespace, Name: names.KeyringSecret}, &secret); client.IgnoreNotFound(err) != nil {
-		return statemachine.Cause{}, err
+		return reason.Cause{}, err
 	}
 	ring, current := keyring.Ring(secret.Data), sshkey.Hash(key.Signer.PublicKey())
 	if _, saved := ring.Key(current); !saved {
-		return statemachine.Cause{}, errKeyNotSaved
+		return reason.Cause{}, errKeyNotSaved
 	}
 	target.Applied.Key = current
 	target.Spec.Live.Keys = hostspec.Keys{Authorize: sshkey.Line(key.Signer.PublicKey()), Revoke: ring.Former(current)}
@@ -114,5 +115,5 @@ func (s *sources) addKeys(ctx context.Context, target *Target) (statemachine.Cau
 			target.Logins = append(target.Logins, Login{hash, previous.Signer})
 		}
 	}
-	return statemachine.Cause{}, nil
+	return reason.Cause{}, nil
 }

@@ -9,17 +9,17 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	"golang.org/x/crypto/ssh"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/payload"
-	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/internal/remote"
-	"github.com/winch-operator/winch/statemachine"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/spec/payload"
+	"github.com/winch-operator/winch/internal/ssh/remote"
 )
 
 // Target is what every host is being brought to. It never changes once it is published.
 type Target struct {
 	// Hold forbids all work on hosts. Note is trouble with the payload: joined hosts keep the core that they have.
-	Hold, Note statemachine.Cause
+	Hold, Note reason.Cause
 	Platform   configv1.PlatformType
 	// Spec lacks what differs from host to host.
 	Spec    hostspec.Spec
@@ -39,8 +39,8 @@ type Login struct {
 }
 
 // Problem gives what an administrator must put right, if anything.
-func (t *Target) Problem() statemachine.Cause {
-	if t.Hold.Reason == statemachine.Paused {
+func (t *Target) Problem() reason.Cause {
+	if t.Hold.Reason == reason.Paused {
 		return t.Note
 	}
 	return cmp.Or(t.Hold, t.Note)

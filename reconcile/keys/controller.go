@@ -13,10 +13,10 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winch-operator/winch/internal/controllers"
-	"github.com/winch-operator/winch/internal/keyring"
+	"github.com/winch-operator/winch/internal/kube/controllers"
+	"github.com/winch-operator/winch/internal/kube/notice"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/notice"
+	"github.com/winch-operator/winch/internal/ssh/keyring"
 )
 
 type controller struct {

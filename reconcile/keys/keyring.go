@@ -11,10 +11,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/winch-operator/winch/internal/controllers"
-	"github.com/winch-operator/winch/internal/keyring"
+	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/sshkey"
+	"github.com/winch-operator/winch/internal/ssh/keyring"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
 )
 
 // syncKeyring saves the current key, if there is one, and retires the keys that an administrator has named.

@@ -13,12 +13,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/winch-operator/winch/internal/cluster"
-	"github.com/winch-operator/winch/internal/keyring"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/kube/notice"
+	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/notice"
-	"github.com/winch-operator/winch/internal/record"
-	"github.com/winch-operator/winch/internal/sshkey"
+	"github.com/winch-operator/winch/internal/ssh/keyring"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -57,7 +57,7 @@ func TestAKeyIsDestroyedOnlyWhenNoHostCanNeedIt(t *testing.T) {
 			stored := record.Record{Memory: record.Memory{Applied: record.Applied{Key: test.hostKey}}}
 			stored.Enter(test.state, time.Now())
 			require.NoError(t, stored.Write(host))
-			api := fake.NewClientBuilder().WithScheme(cluster.Scheme()).WithObjects(host).Build()
+			api := fake.NewClientBuilder().WithScheme(scheme.New()).WithObjects(host).Build()
 			c := &controller{namespace: "ops", client: api, notices: notice.NewBoard(api, api)}
 			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Annotations: map[string]string{names.RetireKey: test.asked}}}
 			ring := keyring.Ring{}

@@ -15,20 +15,21 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/winch-operator/winch/internal/cluster"
-	"github.com/winch-operator/winch/internal/guard"
+	"github.com/winch-operator/winch/internal/kube/upstream"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/userdata"
+	"github.com/winch-operator/winch/internal/rules/guard"
+	"github.com/winch-operator/winch/internal/spec/snapshot"
+	"github.com/winch-operator/winch/internal/ssh/userdata"
 )
 
 // syncUserData keeps the Secret in each namespace whose Machines may name it. Only new Machines ever read it.
 func (c *controller) syncUserData(ctx context.Context, key ssh.PublicKey) error {
 	// Upstream replaces every Machine when it finds user data other than its own.
-	if _, installed, err := cluster.Upstream(ctx, c.client); installed || err != nil {
+	if _, installed, err := upstream.Find(ctx, c.client); installed || err != nil {
 		return err
 	}
-	platform, err := cluster.Platform(ctx, c.client)
-	if _, unusable := errors.AsType[*cluster.Problem](err); unusable {
+	platform, err := snapshot.Platform(ctx, c.client)
+	if _, unusable := errors.AsType[*snapshot.Problem](err); unusable {
 		return nil
 	}
 	if err != nil {

@@ -10,7 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -34,8 +35,8 @@ func (h *host) announce(ctx context.Context, before record.Record, event statema
 	if event == statemachine.Converged && before.Applied.Spec == "" {
 		joinDuration.Observe(time.Since(now.History[0].Since).Seconds())
 	}
-	patience := shown.reason.Patience()
-	if !shown.warned && now.Reason == shown.reason && patience != statemachine.Endless && h.due(shown.since.Add(patience)) {
+	patience := shown.why.Patience()
+	if !shown.warned && now.Reason == shown.why && patience != reason.Endless && h.due(shown.since.Add(patience)) {
 		shown.warned = true
 		h.events.Eventf(h.object, nil, corev1.EventTypeWarning, string(now.Reason), "Wait", "%s", now.Message)
 	}

@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/host/record"
 )
 
 // bootstraps tells the approver of certificate requests which hosts are in need of their first certificate.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/winch-operator/winch/internal/remote"
+	"github.com/winch-operator/winch/internal/ssh/remote"
 	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )

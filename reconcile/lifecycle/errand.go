@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/remote"
+	"github.com/winch-operator/winch/internal/ssh/remote"
 	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )

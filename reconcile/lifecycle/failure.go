@@ -8,10 +8,11 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/winch-operator/winch/internal/drain"
 	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/kube/drain"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/remote"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/ssh/remote"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -26,7 +27,7 @@ const (
 
 // failure is why an action last failed. It stands until that action succeeds.
 type failure struct {
-	statemachine.Cause
+	reason.Cause
 	action  statemachine.Action
 	count   int
 	retryAt time.Time
@@ -35,16 +36,16 @@ type failure struct {
 }
 
 // fail notes a failure and when to try again, and tells the fleet in case the host was trying a new agent.
-func (h *host) fail(ctx context.Context, action statemachine.Action, why statemachine.Cause) error {
+func (h *host) fail(ctx context.Context, action statemachine.Action, why reason.Cause) error {
 	s := h.session
 	slowest := slowestRetry
-	if why.Reason == statemachine.Unreachable || why.Reason == statemachine.LoginRefused || why.Reason == statemachine.DrainBlocked {
+	if why.Reason == reason.Unreachable || why.Reason == reason.LoginRefused || why.Reason == reason.DrainBlocked {
 		slowest = slowestRedial
 	}
 	wait := min(firstRetry<<min(s.failure.count, 10), slowest)
 	s.failure = failure{Cause: why, action: action, count: s.failure.count + 1, retryAt: h.now.Add(wait)}
 	switch {
-	case why.Reason == statemachine.Reason(hostspec.AgentFailed) && h.joined():
+	case why.Reason == reason.Reason(hostspec.AgentFailed) && h.joined():
 		return h.fleet.AgentFailed(ctx, h.key)
 	case why.Reason != "":
 		h.fleet.PassCanary(h.key)
@@ -60,36 +61,36 @@ func (s *session) succeeded(action statemachine.Action) {
 
 // explain turns an operation's error into a reason and a message that says what to do. It gives neither for
 // what is expected at this point.
-func (h *host) explain(action statemachine.Action, err error) statemachine.Cause {
+func (h *host) explain(action statemachine.Action, err error) reason.Cause {
 	mismatch, isMismatch := errors.AsType[*remote.HostKeyError](err)
 	blocked, isBlocked := errors.AsType[*drain.BlockedError](err)
 	dialling := action == statemachine.Connect || action == statemachine.ProveKey
 	switch {
 	case isMismatch:
 		fingerprint := ssh.FingerprintSHA256(mismatch.Offered)
-		return statemachine.HostKeyMismatch.Because("%s offers the host key %s, which is not the pinned one, so it is sent nothing. "+
+		return reason.HostKeyMismatch.Because("%s offers the host key %s, which is not the pinned one, so it is sent nothing. "+
 			"If the host was rebuilt and that is its key, run `%s`.", h.address, fingerprint, h.annotate(names.TrustHostKey+"="+fingerprint))
 	case errors.Is(err, remote.ErrLoginRefused):
-		return statemachine.LoginRefused.Because("%s refuses the key for user %q. That is normal while its first-boot script runs; "+
+		return reason.LoginRefused.Because("%s refuses the key for user %q. That is normal while its first-boot script runs; "+
 			"otherwise add the public key of %s to C:\\ProgramData\\ssh\\administrators_authorized_keys.", h.address, h.user, names.PrivateKeySecret)
 	case isBlocked && blocked.ByBudget:
-		return statemachine.DrainBlocked.Because("The drain waits: %v. Scale the workload up or loosen its budget; Winch keeps trying.", blocked)
+		return reason.DrainBlocked.Because("The drain waits: %v. Scale the workload up or loosen its budget; Winch keeps trying.", blocked)
 	case action == statemachine.Drain && errors.Is(err, context.DeadlineExceeded):
-		return statemachine.DrainBlocked.Because("Evicted pods have not ended after %s. Look at the pods on node %s.", deadline(action), h.record.Node)
+		return reason.DrainBlocked.Because("Evicted pods have not ended after %s. Look at the pods on node %s.", deadline(action), h.record.Node)
 	case action == statemachine.Drain:
-		return statemachine.DrainBlocked.Because("The drain failed: %v. Winch keeps trying.", rootCause(err))
+		return reason.DrainBlocked.Because("The drain failed: %v. Winch keeps trying.", rootCause(err))
 	case errors.Is(err, remote.ErrDiskFull):
-		return statemachine.Reason(hostspec.DiskFull).Because("The host's system disk is full. Free some space.")
+		return reason.Reason(hostspec.DiskFull).Because("The host's system disk is full. Free some space.")
 	case errors.Is(err, remote.ErrAgentFailed):
-		return statemachine.Reason(hostspec.AgentFailed).Because("%v. Check that no policy or virus scanner blocks it.", err)
+		return reason.Reason(hostspec.AgentFailed).Because("%v. Check that no policy or virus scanner blocks it.", err)
 	case errors.Is(err, remote.ErrCut) && h.session.failure.count < cutsExpected,
-		dialling && h.record.State == statemachine.Rebooting && time.Since(h.record.Since) < statemachine.Unreachable.Patience():
-		return statemachine.Cause{}
+		dialling && h.record.State == statemachine.Rebooting && time.Since(h.record.Since) < reason.Unreachable.Patience():
+		return reason.Cause{}
 	case dialling, errors.Is(err, remote.ErrCut), errors.Is(err, context.DeadlineExceeded):
-		return statemachine.Unreachable.Because("%s does not answer over SSH (%v). Check that the host is on and that sshd can be "+
+		return reason.Unreachable.Because("%s does not answer over SSH (%v). Check that the host is on and that sshd can be "+
 			"reached from the operator's pod.%s", h.address, rootCause(err), h.howToForget())
 	default:
-		return statemachine.Reason(hostspec.ApplyFailed).Because("Could not %s: %v. Winch keeps trying.", action, err)
+		return reason.Reason(hostspec.ApplyFailed).Because("Could not %s: %v. Winch keeps trying.", action, err)
 	}
 }
 

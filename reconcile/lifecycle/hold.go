@@ -5,25 +5,26 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
 // findHold says why no work may be done on the host, if none may.
-func (h *host) findHold() statemachine.Cause {
-	if h.target.Hold.Reason == statemachine.UpstreamInstalled {
+func (h *host) findHold() reason.Cause {
+	if h.target.Hold.Reason == reason.UpstreamInstalled {
 		return h.target.Hold
 	}
-	var paused, noPayload statemachine.Cause
+	var paused, noPayload reason.Cause
 	if record.SwitchedOn(h.object, names.Paused) {
-		paused = statemachine.Paused.Because("The host is paused. To go on, run `%s`.", h.annotate(names.Paused+"-"))
+		paused = reason.Paused.Because("The host is paused. To go on, run `%s`.", h.annotate(names.Paused+"-"))
 	}
 	if h.record.Applied.Spec == "" && h.fate == statemachine.Stays {
 		noPayload = h.target.Note
 	}
 	hold := cmp.Or(paused, h.fault, h.target.Hold, noPayload, h.addressFault())
-	if hold != (statemachine.Cause{}) || record.SwitchedOn(h.object, names.Maintenance) {
+	if hold != (reason.Cause{}) || record.SwitchedOn(h.object, names.Maintenance) {
 		// Nobody may wait for a host that is not going to be spoken to.
 		h.fleet.PassCanary(h.key)
 		return hold
@@ -34,20 +35,20 @@ func (h *host) findHold() statemachine.Cause {
 		!h.record.Slot && h.due(h.session.failure.retryAt) {
 		return h.fleet.TryAgent(h.key)
 	}
-	return statemachine.Cause{}
+	return reason.Cause{}
 }
 
 // addressFault says why the host's address cannot be dialled, if it cannot.
-func (h *host) addressFault() statemachine.Cause {
+func (h *host) addressFault() reason.Cause {
 	address := h.address.Addr()
 	switch {
 	case !address.IsValid():
-		return statemachine.WaitingForAddress.Because("Waiting for the host to exist and to have an IPv4 address.")
+		return reason.WaitingForAddress.Because("Waiting for the host to exist and to have an IPv4 address.")
 	case !h.options.allow(address):
-		return statemachine.AddressNotAllowed.Because("Winch does not dial %s: it dials only "+
+		return reason.AddressNotAllowed.Because("Winch does not dial %s: it dials only "+
 			"addresses in --host-cidrs, by default unicast ones that are not link-local. Correct the address or that flag.", address)
 	default:
-		return statemachine.Cause{}
+		return reason.Cause{}
 	}
 }
 

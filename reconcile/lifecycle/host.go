@@ -8,7 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -26,11 +27,11 @@ type host struct {
 	// node is nil when the host has none.
 	node *corev1.Node
 	// hold forbids all work on the host.
-	hold statemachine.Cause
+	hold reason.Cause
 	// spent lists the administrator's annotations that the next store removes.
 	spent []string
 	// causes explain the waits that this pass has met.
-	causes []statemachine.Cause
+	causes []reason.Cause
 	// now is when the pass began. One reading of the clock keeps its decisions consistent.
 	now time.Time
 	// again is how soon this pass wants another, if no event brings one.

@@ -16,8 +16,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/winch-operator/winch/internal/cluster"
-	"github.com/winch-operator/winch/internal/drain"
+	"github.com/winch-operator/winch/internal/kube/drain"
+	"github.com/winch-operator/winch/internal/kube/scheme"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -49,7 +50,7 @@ func TestReadyFromBeforeAKubeletRestartIsNotBelieved(t *testing.T) {
 
 func TestCordonThatCameJustBeforeWinchsOwnIsLeft(t *testing.T) {
 	machine := &machinev1beta1.Machine{ObjectMeta: metav1.ObjectMeta{Name: "win"}}
-	h := &host{Driver: &Driver{live: fake.NewClientBuilder().WithScheme(cluster.Scheme()).WithObjects(machine).Build()}, object: machine}
+	h := &host{Driver: &Driver{live: fake.NewClientBuilder().WithScheme(scheme.New()).WithObjects(machine).Build()}, object: machine}
 	// The intent is stored first, so it is there whoever wins.
 	h.stored.Cordoned = true
 	for winner, annotations := range map[string]map[string]string{"Winch": {ownCordon: ""}, "an administrator": nil} {
@@ -69,10 +70,10 @@ func TestOnlyOrdinaryAddressesAreDialledByDefault(t *testing.T) {
 
 func TestFailureReadsTheSameAtEveryTry(t *testing.T) {
 	h := &host{session: &session{}}
-	reset := func(port int) statemachine.Cause {
+	reset := func(port int) reason.Cause {
 		return h.explain(statemachine.Connect, fmt.Errorf("handshake: %w", &net.OpError{Op: "read", Source: &net.TCPAddr{Port: port}, Err: syscall.ECONNRESET}))
 	}
-	require.Equal(t, statemachine.Unreachable, reset(40001).Reason)
+	require.Equal(t, reason.Unreachable, reset(40001).Reason)
 	require.Equal(t, reset(40001), reset(40002))
 }
 
@@ -85,7 +86,7 @@ func TestOnlyABudgetsRefusalIsBlamedOnABudget(t *testing.T) {
 func TestHostsWordsAreCleanedAndCutToFitAnEvent(t *testing.T) {
 	h := &host{session: &session{}}
 	cause := h.explain(statemachine.Apply, errors.New("\x1b[2J"+strings.Repeat("é", 2000)))
-	h.causes = []statemachine.Cause{cause}
+	h.causes = []reason.Cause{cause}
 	message := h.message(cause.Reason)
 	require.NotContains(t, message, "\x1b")
 	require.Less(t, len(message), 1000)

@@ -6,8 +6,9 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -74,7 +75,7 @@ func (h *host) learnAnswer(ctx context.Context, answer *answer) error {
 	}
 	if conflict != "" {
 		s.answer = nil
-		return h.fail(ctx, claiming, statemachine.Cause{Reason: statemachine.NodeNameTaken, Message: conflict})
+		return h.fail(ctx, claiming, reason.Cause{Reason: reason.NodeNameTaken, Message: conflict})
 	}
 	if s.failure.action == claiming {
 		s.failure = failure{}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -20,8 +21,8 @@ const (
 
 // shownReason is the latest reason, which the record lacks for as long as it is fleeting.
 type shownReason struct {
-	reason statemachine.Reason
-	since  time.Time
+	why   reason.Reason
+	since time.Time
 	// warned says that its Warning has gone out.
 	warned bool
 }
@@ -29,64 +30,64 @@ type shownReason struct {
 // show puts a step's reason on the record.
 func (h *host) show(step statemachine.Step) {
 	shown, stored := &h.session.shown, h.stored.Reason
-	reason := cmp.Or(step.Reason, shown.reason, stored)
-	if reason != shown.reason {
+	why := cmp.Or(step.Reason, shown.why, stored)
+	if why != shown.why {
 		// A restarted operator does not warn again of what is already stored.
-		*shown = shownReason{reason: reason, since: h.now, warned: reason == stored && reason.Patience() == 0}
+		*shown = shownReason{why: why, since: h.now, warned: why == stored && why.Patience() == 0}
 	}
-	fleeting := reason.Fleeting() && step.Event == "" && stored != "" && !stored.Trouble()
+	fleeting := why.Fleeting() && step.Event == "" && stored != "" && !stored.Trouble()
 	// Nor is it news that it makes sure of a drain.
-	fleeting = fleeting || reason == statemachine.Draining && stored == statemachine.InMaintenance
+	fleeting = fleeting || why == reason.Draining && stored == reason.InMaintenance
 	if fleeting && !h.due(shown.since.Add(settleTime)) {
 		return
 	}
-	if message := h.message(reason); message != "" {
-		h.record.Explain(statemachine.Cause{Reason: reason, Message: message}, shown.since)
+	if message := h.message(why); message != "" {
+		h.record.Explain(reason.Cause{Reason: why, Message: message}, shown.since)
 	}
 }
 
 // message says in a sentence or two what a reason means for this host. It is empty if this pass cannot tell.
-func (h *host) message(reason statemachine.Reason) string {
+func (h *host) message(why reason.Reason) string {
 	// An error may quote the host.
-	message := hostspec.Text(h.describe(reason))
+	message := hostspec.Text(h.describe(why))
 	if len(message) > longestMessage {
 		return strings.ToValidUTF8(message[:longestMessage], "") + "…"
 	}
 	return message
 }
 
-func (h *host) describe(reason statemachine.Reason) string {
+func (h *host) describe(why reason.Reason) string {
 	for _, cause := range h.causes {
-		if cause.Reason == reason {
+		if cause.Reason == why {
 			return cause.Message
 		}
 	}
 	node := h.record.Node
-	switch reason {
-	case statemachine.Connecting:
+	switch why {
+	case reason.Connecting:
 		return fmt.Sprintf("Logging in to %s as %q.", h.address, h.user)
-	case statemachine.Applying:
+	case reason.Applying:
 		return "Bringing the host to its spec."
-	case statemachine.WaitingForCertificate:
+	case reason.WaitingForCertificate:
 		return fmt.Sprintf("The kubelet waits for its certificate. If this lasts, look for system:node:%s in `oc get csr`.", node)
-	case statemachine.WaitingForPodNetwork:
+	case reason.WaitingForPodNetwork:
 		return "Waiting for the hybrid overlay to make the pod network. If this lasts, read its log in C:\\var\\log\\hybrid-overlay."
-	case statemachine.NodeMissing:
+	case reason.NodeMissing:
 		return fmt.Sprintf("The Node %s does not exist. Winch has the kubelet register it.", node)
-	case statemachine.NodeNotReady:
+	case reason.NodeNotReady:
 		return fmt.Sprintf("Waiting for the Node %[1]s to be Ready. If this lasts, see `oc describe node %[1]s`.", node)
-	case statemachine.Draining:
+	case reason.Draining:
 		return fmt.Sprintf("Moving pods off the Node %s.", node)
-	case statemachine.Restarting:
+	case reason.Restarting:
 		return "Waiting for the host to come back from a restart."
-	case statemachine.InMaintenance:
+	case reason.InMaintenance:
 		return fmt.Sprintf("The Node is drained, and stays so across restarts. To end that, run `%s`.", h.annotate(names.Maintenance+"-"))
-	case statemachine.UpToDate:
+	case reason.UpToDate:
 		return fmt.Sprintf("The Node %s is Ready and its host matches the spec.", node)
-	case statemachine.Cleaning:
+	case reason.Cleaning:
 		return "The host is no longer listed. Winch drains it, removes what it added, and deletes its Node."
-	case statemachine.MachineDeleting:
-		if h.fault.Reason == statemachine.InvalidZone {
+	case reason.MachineDeleting:
+		if h.fault.Reason == reason.InvalidZone {
 			return h.fault.Message
 		}
 		return "Machine API is deleting this Machine."

@@ -9,8 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // syncNode makes the Node mirror the record.
 func (h *host) syncNode(ctx context.Context, event statemachine.Event) error {
-	if h.node == nil || h.target.Hold.Reason == statemachine.UpstreamInstalled {
+	if h.node == nil || h.target.Hold.Reason == reason.UpstreamInstalled {
 		return nil
 	}
 	node := h.node.DeepCopy()

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/statemachine"
 )
 

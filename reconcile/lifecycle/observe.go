@@ -5,9 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -38,12 +39,12 @@ func (h *host) observe() statemachine.Observation {
 		Report: h.report(),
 		Node:   h.observeNode(),
 	}
-	var slot statemachine.Cause
+	var slot reason.Cause
 	if o.WantsDisruption() && !o.Slot && (o.Joined || o.Node.Exists) {
 		slot = h.fleet.SlotWait(h.key)
 		o.SlotWait = slot.Reason
 	}
-	h.causes = []statemachine.Cause{h.hold, s.failure.Cause, note, slot}
+	h.causes = []reason.Cause{h.hold, s.failure.Cause, note, slot}
 	return o
 }
 
@@ -78,9 +79,9 @@ func (h *host) report() *statemachine.Report {
 	}
 	switch {
 	case answer.NeedsCertificate, answer.WaitingAt == hostspec.CertificateGate:
-		report.Awaits = statemachine.WaitingForCertificate
+		report.Awaits = reason.WaitingForCertificate
 	case answer.WaitingAt == hostspec.PodNetworkGate:
-		report.Awaits = statemachine.WaitingForPodNetwork
+		report.Awaits = reason.WaitingForPodNetwork
 	}
 	return report
 }

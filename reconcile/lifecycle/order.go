@@ -11,10 +11,11 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"k8s.io/utils/ptr"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/machineset"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/rules/machineset"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -29,7 +30,7 @@ type order struct {
 	// computerName and nodeIP are the host's own part of its spec.
 	computerName, nodeIP string
 	// fault forbids work on the host. note is trouble that forbids none.
-	fault, note statemachine.Cause
+	fault, note reason.Cause
 }
 
 func (h *host) machineOrder(ctx context.Context, machine *machinev1beta1.Machine) order {
@@ -49,9 +50,9 @@ func (h *host) machineOrder(ctx context.Context, machine *machinev1beta1.Machine
 	if len(addresses) > 0 && (phase == machinev1beta1.PhaseProvisioned || phase == machinev1beta1.PhaseRunning) {
 		o.address = netip.AddrPortFrom(addresses[0], h.options.SSHPort)
 	} else if message, denied := machineset.ZoneDenial(ctx, h.client, machine); denied {
-		o.fault = statemachine.Cause{Reason: statemachine.InvalidZone, Message: message}
+		o.fault = reason.Cause{Reason: reason.InvalidZone, Message: message}
 	} else if phase == machinev1beta1.PhaseFailed {
-		o.fault = statemachine.MachineFailed.Because("Machine API has given up on this Machine: %s. "+
+		o.fault = reason.MachineFailed.Because("Machine API has given up on this Machine: %s. "+
 			"Put the cause right, then delete the Machine.", ptr.Deref(machine.Status.ErrorMessage, "it gives no cause"))
 	}
 	return o
@@ -62,7 +63,7 @@ func (h *host) listedOrder(listed record.Listed) order {
 	if address, err := netip.ParseAddr(listed.Address); err == nil {
 		o.address = netip.AddrPortFrom(address, cmp.Or(listed.Port, h.options.SSHPort))
 	}
-	o.note = statemachine.Cause{Reason: statemachine.Reason(listed.TroubleReason), Message: listed.TroubleMessage}
+	o.note = reason.Cause{Reason: reason.Reason(listed.TroubleReason), Message: listed.TroubleMessage}
 	if !o.address.IsValid() || h.record.Node == "" {
 		// A node is served at its last good entry. A doubtful entry makes no new one.
 		o.fault = o.note

@@ -9,7 +9,8 @@ import (
 
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/remote"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/ssh/remote"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -75,7 +76,7 @@ func (h *host) learnStatus(ctx context.Context, action statemachine.Action, stat
 			// The next login proves the new key, which the problem would otherwise put off.
 			s.hangUp()
 		}
-		return h.fail(ctx, action, statemachine.Cause{Reason: statemachine.Reason(status.Problem.Kind), Message: status.Problem.Message})
+		return h.fail(ctx, action, reason.Cause{Reason: reason.Reason(status.Problem.Kind), Message: status.Problem.Message})
 	case unchanged && action == statemachine.Apply:
 		return h.fail(ctx, action, h.explain(action, errNoProgress))
 	case status.Converged() && usesLink(s.failure.action):

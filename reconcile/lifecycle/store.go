@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -32,7 +33,7 @@ func (h *host) store(ctx context.Context, step statemachine.Step) error {
 	}
 	h.announce(ctx, before, step.Event)
 	entry := fleet.Entry(h.object, h.record, h.node)
-	entry.Stuck = h.session.shown.warned || h.record.Reason == statemachine.InMaintenance || entry.Paused
+	entry.Stuck = h.session.shown.warned || h.record.Reason == reason.InMaintenance || entry.Paused
 	return h.fleet.Update(ctx, h.key, entry)
 }
 

@@ -9,7 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/winch-operator/winch/internal/inventory"
+	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -78,8 +79,8 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 }
 
 func collectHosts(out chan<- prometheus.Metric, hosts []inventory.Host) {
-	type group struct{ state, reason string }
-	counts := map[group]int{{string(statemachine.Ready), string(statemachine.UpToDate)}: 0}
+	type group struct{ state, why string }
+	counts := map[group]int{{string(statemachine.Ready), string(reason.UpToDate)}: 0}
 	type identity struct{ name, kind string }
 	// Two records name one entry while a removed host is still being cleaned, and a repeated series fails a scrape.
 	seen := map[identity]bool{}
@@ -87,15 +88,15 @@ func collectHosts(out chan<- prometheus.Metric, hosts []inventory.Host) {
 		if host.State == "" {
 			continue
 		}
-		state, reason := string(host.State), string(host.Reason)
-		counts[group{state, reason}]++
+		state, why := string(host.State), string(host.Reason)
+		counts[group{state, why}]++
 		if id := (identity{host.Name, string(host.Kind)}); !seen[id] {
 			seen[id] = true
-			out <- gauge(timeInStateMetric, time.Since(host.Since).Seconds(), id.name, id.kind, state, reason, string(host.Condition()))
+			out <- gauge(timeInStateMetric, time.Since(host.Since).Seconds(), id.name, id.kind, state, why, string(host.Condition()))
 		}
 	}
 	for group, count := range counts {
-		out <- gauge(hostsMetric, count, group.state, group.reason)
+		out <- gauge(hostsMetric, count, group.state, group.why)
 	}
 }
 

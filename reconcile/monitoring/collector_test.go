@@ -16,19 +16,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
 func TestMetricsDescribeTheRecords(t *testing.T) {
-	host := func(name, entry string, state statemachine.State, reason statemachine.Reason, applied record.Applied) client.Object {
+	host := func(name, entry string, state statemachine.State, why reason.Reason, applied record.Applied) client.Object {
 		configMap := &corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{names.RecordLabel: "true"}},
 			Data:       record.Listed{Entry: entry}.Data(),
 		}
-		r := record.Record{Reason: reason, Memory: record.Memory{Applied: applied}}
+		r := record.Record{Reason: why, Memory: record.Memory{Applied: applied}}
 		r.Enter(state, time.Now().Add(-time.Hour))
 		require.NoError(t, r.Write(configMap))
 		return configMap
@@ -37,12 +38,12 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 	c := &collector{
 		namespace: namespace,
 		server:    &fakediscovery.FakeDiscovery{Fake: &clienttesting.Fake{}, FakedServerVersion: &version.Info{GitVersion: "v1.34.0"}},
-		reader: fake.NewClientBuilder().WithScheme(cluster.Scheme()).WithObjects(
+		reader: fake.NewClientBuilder().WithScheme(scheme.New()).WithObjects(
 			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.FleetConfigMap}, Data: fleet.Data()},
-			host("a", "a", statemachine.Ready, statemachine.UpToDate, record.Applied{Spec: "s", Key: "new"}),
-			host("b", "b", statemachine.Ready, statemachine.UpToDate, record.Applied{Spec: "s", Key: "old"}),
-			host("c", "listed-again", statemachine.Deleting, statemachine.Unreachable, record.Applied{}),
-			host("d", "listed-again", statemachine.Deleting, statemachine.Unreachable, record.Applied{}),
+			host("a", "a", statemachine.Ready, reason.UpToDate, record.Applied{Spec: "s", Key: "new"}),
+			host("b", "b", statemachine.Ready, reason.UpToDate, record.Applied{Spec: "s", Key: "old"}),
+			host("c", "listed-again", statemachine.Deleting, reason.Unreachable, record.Applied{}),
+			host("d", "listed-again", statemachine.Deleting, reason.Unreachable, record.Applied{}),
 		).Build(),
 	}
 	registry := prometheus.NewPedanticRegistry()

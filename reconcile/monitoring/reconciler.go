@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
-	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/kube/upstream"
 	"github.com/winch-operator/winch/internal/names"
 )
 
@@ -31,7 +31,7 @@ type reconciler struct {
 }
 
 func (r *reconciler) pass(ctx context.Context) (again time.Duration, err error) {
-	if _, installed, err := cluster.Upstream(ctx, r.cluster); err != nil || installed {
+	if _, installed, err := upstream.Find(ctx, r.cluster); err != nil || installed {
 		return 0, err
 	}
 	var namespace corev1.Namespace

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"github.com/winch-operator/winch/internal/controllers"
+	"github.com/winch-operator/winch/internal/kube/controllers"
 )
 
 // Setup adds the controller of the monitoring objects, and the metrics of the hosts.

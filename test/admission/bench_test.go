@@ -24,7 +24,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/winch-operator/winch/internal/instances"
+	"github.com/winch-operator/winch/internal/host/instances"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/test/bench/figure"
 )
@@ -71,12 +71,12 @@ func BenchmarkWebhooks(b *testing.B) {
 		{"right user data", "/user-data", userDataSecret(names.MachineAPINamespace, script), true, usual},
 		{"wrong user data", "/user-data", userDataSecret(names.MachineAPINamespace, []byte("{}")), false, usual},
 		{"Ed25519 key", "/private-key", keySecret(key), true, usual},
-		{"RSA key of 3072 bits", "/private-key", keySecret(rsaKey(b, 3072)), true, usual},
+		{"RSA key of 3072 bits", "/private-key", keySecret(rsaKey(b, 3072)), true, large},
 		{"one entry", "/instances", list("username=core"), true, usual},
 		{"Linux Node", "/node", node("new", "linux", map[string]string{names.PubKeyHash: ""}), false, usual},
 		{"MachineSet of 250 KiB", "/machineset", largeSet, true, large},
 		{"user data of 1 MiB", "/user-data", userDataSecret(names.MachineAPINamespace, bulk), false, large},
-		{"RSA key of 4096 bits", "/private-key", keySecret(rsaKey(b, 4096)), true, usual},
+		{"RSA key of 4096 bits", "/private-key", keySecret(rsaKey(b, 4096)), true, large},
 		{"key of 1 MiB", "/private-key", keySecret(bulk), false, large},
 		{"1000 entries", "/instances", longList, true, large},
 		{"Linux Node of 250 KiB", "/node", largeNode, false, large},

@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/test/sandbox/controlplane"
 )
@@ -37,7 +37,7 @@ func (w *world) certManager(t *testing.T) {
 	require.NoError(t, w.Delete(ctx, ownCA))
 	require.NoError(t, controlplane.Apply(ctx, w, manifests(t, "examples/cert-manager")))
 
-	scheme := cluster.Scheme()
+	scheme := scheme.New()
 	require.NoError(t, cmapi.AddToScheme(scheme))
 	config := w.config("")
 	config.UserAgent = "cert-manager-cainjector"

@@ -33,11 +33,11 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/winch-operator/winch/certs"
-	"github.com/winch-operator/winch/internal/cluster"
+	"github.com/winch-operator/winch/internal/kube/cache"
+	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/reconcile/doomed"
 	"github.com/winch-operator/winch/reconcile/findings"
-	"github.com/winch-operator/winch/reconcile/linuxnodes"
+	"github.com/winch-operator/winch/reconcile/invalidzone"
 	"github.com/winch-operator/winch/test/sandbox/controlplane"
 	"github.com/winch-operator/winch/test/sandbox/process"
 	"github.com/winch-operator/winch/test/tools"
@@ -105,7 +105,7 @@ func (w *world) config(user string) *rest.Config {
 }
 
 func (w *world) as(t testing.TB, user string) client.Client {
-	scheme := cluster.Scheme()
+	scheme := scheme.New()
 	require.NoError(t, apiextensionsv1.AddToScheme(scheme))
 	c, err := client.New(w.config(user), client.Options{Scheme: scheme})
 	require.NoError(t, err)
@@ -129,7 +129,7 @@ func (w *world) startReplica(t testing.TB, certDir string) netip.AddrPort {
 	serving, err := certs.New(certs.Options{Namespace: namespace, BindAddress: address.String(), CertDir: certDir})
 	require.NoError(t, err)
 	mgr, err := ctrl.NewManager(w.config(operator), ctrl.Options{
-		Scheme: cluster.Scheme(), Cache: cluster.CacheOptions(namespace), WebhookServer: serving.Server(),
+		Scheme: scheme.New(), Cache: cache.Options(namespace), WebhookServer: serving.Server(),
 		Metrics: metricsserver.Options{BindAddress: "0"}, Controller: config.Controller{SkipNameValidation: new(true)},
 		LeaderElection: true, LeaderElectionID: names.Operator, LeaderElectionNamespace: namespace, LeaderElectionReleaseOnCancel: true,
 	})

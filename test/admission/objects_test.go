@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/userdata"
+	"github.com/winch-operator/winch/internal/ssh/userdata"
 	"github.com/winch-operator/winch/test/tools"
 )
 

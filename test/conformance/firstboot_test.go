@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/winch-operator/winch/internal/sshkey"
-	"github.com/winch-operator/winch/internal/userdata"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
+	"github.com/winch-operator/winch/internal/ssh/userdata"
 	"github.com/winch-operator/winch/test/tools"
 )
 

@@ -15,11 +15,11 @@ import (
 	certutil "k8s.io/client-go/util/cert"
 	kubeletv1 "k8s.io/kubelet/config/v1"
 
-	"github.com/winch-operator/winch/internal/cluster"
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/payload"
-	"github.com/winch-operator/winch/internal/payload/payloadtest"
-	"github.com/winch-operator/winch/internal/render"
+	"github.com/winch-operator/winch/internal/spec/payload"
+	"github.com/winch-operator/winch/internal/spec/payload/payloadtest"
+	"github.com/winch-operator/winch/internal/spec/render"
+	"github.com/winch-operator/winch/internal/spec/snapshot"
 	"github.com/winch-operator/winch/test/tools"
 )
 
@@ -61,9 +61,9 @@ func TestTheRealProgramsAcceptTheirFlagsAndConfiguration(t *testing.T) {
 	programs := realPayload(t)
 	authority, _, err := certutil.GenerateSelfSignedCertKey("localhost", nil, nil)
 	require.NoError(t, err)
-	spec, err := render.Spec(cluster.Snapshot{
+	spec, err := render.Spec(snapshot.Snapshot{
 		Platform: "AWS", APIServer: "127.0.0.1:1", ServiceCIDR: netip.MustParsePrefix("172.30.0.0/16"), KubeletCA: authority,
-		Cloud: cluster.Cloud{Provider: "external", Config: []byte("[Global]"), CredentialProviders: kubeletv1.CredentialProviderConfig{
+		Cloud: snapshot.Cloud{Provider: "external", Config: []byte("[Global]"), CredentialProviders: kubeletv1.CredentialProviderConfig{
 			Providers: []kubeletv1.CredentialProvider{{Name: "ecr-credential-provider"}},
 		}},
 	}, programs, render.Options{Debug: true, LogSize: 100 << 20, LogAge: time.Hour, LogFlush: time.Second})

@@ -14,8 +14,8 @@ import (
 
 	"github.com/winch-operator/winch/internal/agent"
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/remote"
-	"github.com/winch-operator/winch/internal/sshkey"
+	"github.com/winch-operator/winch/internal/ssh/remote"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
 	"github.com/winch-operator/winch/test/wine"
 )
 

@@ -21,7 +21,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/remote"
+	"github.com/winch-operator/winch/internal/ssh/remote"
 	"github.com/winch-operator/winch/test/wine"
 )
 

@@ -1,5 +1,5 @@
 // Package containerd_test gives rendered files to the loaders of the containerd release that the payload holds.
-// The tests of internal/render keep those files equal to what Winch renders.
+// The tests of internal/spec/render keep those files equal to what Winch renders.
 package containerd_test
 
 import (
@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const rendered = "../../../internal/render/testdata/containerd"
+const rendered = "../../../internal/spec/render/testdata/containerd"
 
 func TestContainerdKnowsEverySetting(t *testing.T) {
 	var server serverconfig.Config

@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+type description struct {
+	hostView
+	// Record names the object that takes annotations.
+	Record         string `json:"record"`
+	Slot           bool   `json:"slot"`
+	OfferedHostKey string `json:"offeredHostKey,omitempty"`
+	Timeline       []stay `json:"timeline"`
+}
+
+// stay is a visit to a state. The last one is still going on.
+type stay struct {
+	State   statemachine.State `json:"state"`
+	Since   time.Time          `json:"since"`
+	Seconds float64            `json:"seconds"`
+}
+
+func (a *app) describeCommand() *cobra.Command {
+	var output format
+	command := &cobra.Command{
+		Use:               "describe HOST",
+		Short:             "Show a host's message, pending changes and timeline",
+		Args:              cobra.MatchAll(needsHosts, cobra.ExactArgs(1)),
+		ValidArgsFunction: a.completeHosts,
+		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
+			all, hosts, err := c.findHosts(ctx, args)
+			if err != nil {
+				return err
+			}
+			view := describe(all, hosts[0])
+			if output.structured() {
+				return output.encode(a.Out, view)
+			}
+			return view.print(a.Out)
+		}),
+	}
+	output.bind(command)
+	return command
+}
+
+func describe(all inventory.Inventory, host inventory.Host) description {
+	key, _ := record.KeyOf(host.Object)
+	view := description{
+		hostView: viewHost(all, host), Slot: host.Slot, OfferedHostKey: host.OfferedHostKey, Timeline: []stay{},
+		Record: key.String() + " -n " + host.Object.GetNamespace(),
+	}
+	for i, visit := range host.History {
+		end := time.Now()
+		if i+1 < len(host.History) {
+			end = host.History[i+1].Since
+		}
+		length := max(0, end.Sub(visit.Since)).Round(time.Millisecond)
+		view.Timeline = append(view.Timeline, stay{State: visit.State, Since: visit.Since, Seconds: length.Seconds()})
+	}
+	return view
+}
+
+func (d description) print(out io.Writer) error {
+	table := printers.GetNewTabWriter(out)
+	key := short(d.Key)
+	if d.OldKey {
+		key += " (old)"
+	}
+	for _, field := range [][2]string{
+		{"Name", d.Name}, {"Kind", string(d.Kind)}, {"Record", d.Record}, {"Node", d.Node}, {"Address", d.Address},
+		{"State", string(d.State)}, {"Reason", string(d.Reason)}, {"Message", d.Message},
+		{"Version", d.Version}, {"Payload", short(d.Payload)}, {"Login key", key},
+	} {
+		row(table, field[0]+":", orNone(field[1]))
+	}
+	if d.OfferedHostKey != "" {
+		row(table, "New host key:", d.OfferedHostKey+" (not trusted)")
+	}
+	if d.Slot {
+		row(table, "Budget:", "holds a slot")
+	}
+	if len(d.Pending) == 0 {
+		row(table, "Pending:", "nothing")
+	} else {
+		row(table, "Pending:")
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for _, change := range d.Pending {
+		effect := "no disruption"
+		if change.Disruptive {
+			effect = "disruptive: the node is drained first"
+		}
+		say(out, "  %s (%s)", change.What, effect)
+	}
+	return d.printTimeline(out)
+}
+
+func (d description) printTimeline(out io.Writer) error {
+	say(out, "Timeline:")
+	table := printers.GetNewTabWriter(out)
+	for i, stay := range d.Timeline {
+		length := time.Duration(stay.Seconds * float64(time.Second))
+		precision := time.Second
+		if length < time.Minute {
+			precision = 10 * time.Millisecond
+		}
+		lasted := length.Round(precision).String()
+		if i == len(d.Timeline)-1 {
+			lasted += " so far"
+		}
+		row(table, "  "+stay.Since.UTC().Format(time.RFC3339), string(stay.State), lasted)
+	}
+	return table.Flush()
+}

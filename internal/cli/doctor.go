@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winch-operator/winch/internal/cli/doctor"
+)
+
+var levelColours = map[doctor.Level]colour{doctor.OK: green, doctor.Warn: yellow, doctor.Fail: red}
+
+func (a *app) doctorCommand() *cobra.Command {
+	var output format
+	command := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check everything that Winch needs, and say how to fix what is wrong",
+		Long: "Check everything that Winch needs, and say how to fix what is wrong. It changes nothing, works before Winch is\n" +
+			"installed, and exits with 1 if a check fails.",
+		Args: cobra.NoArgs,
+		RunE: a.connected(func(ctx context.Context, c *connection, _ []string) error {
+			server, err := c.server.ServerVersionWithContext(ctx)
+			if err != nil {
+				return err
+			}
+			results := doctor.Examine(ctx, c, c.namespace, server.GitVersion)
+			if output.structured() {
+				err = output.encode(a.Out, results)
+			} else {
+				a.printResults(results)
+			}
+			if failures := slices.DeleteFunc(results, func(r doctor.Result) bool { return r.Level != doctor.Fail }); len(failures) > 0 {
+				return errors.New(count(len(failures), "failure"))
+			}
+			return err
+		}),
+	}
+	output.bind(command)
+	return command
+}
+
+func (a *app) printResults(results []doctor.Result) {
+	for _, r := range results {
+		fmt.Fprintf(a.Out, "%s  %-13s  %s\n", levelColours[r.Level].on(a.Out, fmt.Sprintf("%-4s", r.Level)), r.Check, printable(r.Message))
+		if r.Fix != "" {
+			say(a.Out, "%21sFix: %s", "", r.Fix)
+		}
+	}
+}

@@ -1,0 +1,83 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/names"
+)
+
+const (
+	// joinTime allows for Windows setup, the install of OpenSSH and of the Containers feature, and a restart.
+	joinTime = 20 * time.Minute
+	// rebootTime allows for a restart that finishes an update.
+	rebootTime = 10 * time.Minute
+	// defaultStartupTimeout is Machine API's.
+	defaultStartupTimeout = 10 * time.Minute
+)
+
+func (e *exam) healthChecks(ctx context.Context) error {
+	var checks machinev1beta1.MachineHealthCheckList
+	if err := e.List(ctx, &checks, client.InNamespace(names.MachineAPINamespace)); err != nil && !meta.IsNoMatchError(err) {
+		return err
+	}
+	machines, err := e.windowsMachineLabels(ctx)
+	if err != nil {
+		return err
+	}
+	for _, check := range checks.Items {
+		// Machine API ignores a check whose selector it cannot read.
+		selector, err := metav1.LabelSelectorAsSelector(&check.Spec.Selector)
+		if err == nil && slices.ContainsFunc(machines, selector.Matches) {
+			e.timeouts(&check)
+		}
+	}
+	e.otherwise("No MachineHealthCheck would delete a Windows Machine that is joining or restarting")
+	return nil
+}
+
+// windowsMachineLabels gives the labels of the Windows Machines that exist, and of those that a MachineSet may make.
+func (e *exam) windowsMachineLabels(ctx context.Context) ([]labels.Labels, error) {
+	var all []labels.Labels
+	for _, host := range e.Hosts {
+		if host.Kind == inventory.Machine {
+			all = append(all, labels.Set(host.Object.GetLabels()))
+		}
+	}
+	sets, err := e.listMachineSets(ctx)
+	for _, set := range sets {
+		if inventory.ManagedSet(&set) {
+			all = append(all, labels.Set(set.Spec.Template.Labels))
+		}
+	}
+	return all, err
+}
+
+func (e *exam) timeouts(check *machinev1beta1.MachineHealthCheck) {
+	tooShort := func(field string, timeout, needed time.Duration, during string) {
+		e.report(Fail,
+			fmt.Sprintf("MachineHealthCheck %s: %s is %s, so it may delete a Windows Machine during a %s", check.Name, field, timeout, during),
+			fmt.Sprintf("Set it to at least %.0fm with `oc edit machinehealthchecks.machine.openshift.io %s -n %s`, or narrow its selector.",
+				needed.Minutes(), check.Name, check.Namespace))
+	}
+	// Zero turns this timeout off.
+	if startup := ptr.Deref(check.Spec.NodeStartupTimeout, metav1.Duration{Duration: defaultStartupTimeout}).Duration; startup != 0 && startup < joinTime {
+		tooShort("spec.nodeStartupTimeout", startup, joinTime, "join")
+	}
+	for i, condition := range check.Spec.UnhealthyConditions {
+		if condition.Type == corev1.NodeReady && condition.Timeout.Duration < rebootTime {
+			tooShort(fmt.Sprintf("spec.unhealthyConditions[%d].timeout", i), condition.Timeout.Duration, rebootTime, "reboot")
+		}
+	}
+}

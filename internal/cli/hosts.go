@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winch-operator/winch/internal/host/inventory"
+)
+
+var errNoSuchHost = errors.New("no such host")
+
+// findHost gives the host that a user means. A name outranks a node's name or an address, and those outrank
+// whatever else a host calls itself.
+func findHost(all inventory.Inventory, typed string) (inventory.Host, error) {
+	wanted := canonical(typed)
+	for _, spellings := range []func(inventory.Host) []string{
+		func(host inventory.Host) []string { return []string{host.Name, host.Object.GetName()} },
+		func(host inventory.Host) []string { return []string{host.Node, host.Address} },
+		func(host inventory.Host) []string { return slices.Concat(host.Names, host.Addresses) },
+	} {
+		found := all.Filter(func(host inventory.Host) bool {
+			return wanted != "" && slices.ContainsFunc(spellings(host), func(name string) bool { return canonical(name) == wanted })
+		})
+		if len(found) == 1 {
+			return found[0], nil
+		}
+		if len(found) > 1 {
+			var records []string
+			for _, host := range found {
+				records = append(records, host.Object.GetName())
+			}
+			return inventory.Host{}, fmt.Errorf("%q could be any of %s: give one of those", typed, some(records))
+		}
+	}
+	return inventory.Host{}, fmt.Errorf("%w: %q is no Windows Machine, node, list entry or address that Winch knows; `oc winch status` lists them",
+		errNoSuchHost, typed)
+}
+
+// canonical drops what does not tell hosts apart, such as the kind that `oc get -o name` puts first.
+func canonical(name string) string {
+	name = name[strings.LastIndexByte(name, '/')+1:]
+	return strings.ToLower(strings.TrimSuffix(strings.TrimSpace(name), "."))
+}
+
+// findHosts finds all the hosts or none, so that a typing mistake leaves no command half done.
+func (c *connection) findHosts(ctx context.Context, typed []string) (inventory.Inventory, []inventory.Host, error) {
+	all, err := c.inventory(ctx)
+	if err != nil {
+		return all, nil, err
+	}
+	hosts := make([]inventory.Host, len(typed))
+	for i := range typed {
+		if hosts[i], err = findHost(all, typed[i]); err != nil {
+			return all, nil, err
+		}
+	}
+	return all, hosts, nil
+}
+
+// needsHosts is the argument check of a command that takes one or more hosts.
+func needsHosts(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return fmt.Errorf("name a host, as in `%s`; `oc winch status` lists them", command.UseLine())
+	}
+	return nil
+}
+
+func (a *app) completeHosts(command *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	c, err := a.connect(command.Context())
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	all, err := c.inventory(command.Context())
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	return inventory.Names(all.Filter(func(host inventory.Host) bool {
+		return strings.HasPrefix(host.Name, prefix) && !slices.Contains(given, host.Name) && printable(host.Name) == host.Name
+	})), cobra.ShellCompDirectiveNoFileComp
+}

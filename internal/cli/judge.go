@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	configv1 "github.com/openshift/api/config/v1"
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	"golang.org/x/crypto/ssh"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/guard"
+	"github.com/winch-operator/winch/internal/rules/machineset"
+)
+
+var errNoRules = errors.New("no rule of Winch's concerns it")
+
+// judge puts a document before the rules that its webhook would.
+type judge struct {
+	// stored is nil without a cluster, where every object counts as new.
+	stored    client.Reader
+	namespace string
+	facts     machineset.Cluster
+	// key may be nil, and user data is then judged against the key that it holds.
+	key ssh.PublicKey
+}
+
+func (j judge) check(ctx context.Context, d document) (finding.List, error) {
+	// A near miss is refused rather than skipped, which would read as a pass.
+	is := func(kind string) bool { return canonical(d.Kind) == canonical(kind) }
+	switch name := canonical(d.Metadata.Name); {
+	// Helm's Chart.yaml has an apiVersion, but is no object.
+	case d.Kind == "" && name != "":
+		return nil, errors.New("kind is missing")
+	case name != d.Metadata.Name && slices.Contains([]string{names.PrivateKeySecret, names.UserDataSecret, names.InstanceList}, name):
+		return nil, fmt.Errorf("write `name: %s`", name)
+	case is("MachineSet") && !strings.HasPrefix(d.APIVersion, "cluster.x-k8s.io/"):
+		return apply(ctx, j, d, machinev1beta1.GroupVersion.WithKind("MachineSet"), names.MachineAPINamespace, j.machineSet)
+	case is("Secret") && name == names.PrivateKeySecret:
+		return apply(ctx, j, d, coreKind("Secret"), j.namespace, privateKey)
+	case is("Secret") && name == names.UserDataSecret:
+		return apply(ctx, j, d, coreKind("Secret"), names.MachineAPINamespace, j.userData)
+	case is("ConfigMap") && name == names.InstanceList:
+		return apply(ctx, j, d, coreKind("ConfigMap"), j.namespace, j.list(ctx))
+	case is("Node") && d.APIVersion == "v1":
+		return apply(ctx, j, d, coreKind("Node"), "", guard.Node)
+	default:
+		return nil, errNoRules
+	}
+}
+
+func coreKind(kind string) schema.GroupVersionKind { return corev1.SchemeGroupVersion.WithKind(kind) }
+
+// rules judge an object against the stored one, which is nil if there is none.
+type rules[T any] func(stored, object *T) finding.List
+
+// apply decodes a document as the API server would, and puts it before the rules.
+func apply[T any, P interface {
+	*T
+	client.Object
+}](ctx context.Context, j judge, d document, kind schema.GroupVersionKind, namespace string, check rules[T]) (finding.List, error) {
+	if apiVersion, name := kind.ToAPIVersionAndKind(); d.TypeMeta != (metav1.TypeMeta{APIVersion: apiVersion, Kind: name}) {
+		return nil, fmt.Errorf("write `apiVersion: %s` and `kind: %s`", apiVersion, name)
+	}
+	object := P(new(T))
+	if err := kubejson.Unmarshal(d.raw, object); err != nil {
+		return nil, err
+	}
+	// Kustomize or `oc apply -n` may set the namespace later.
+	object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
+	if secret, ok := client.Object(object).(*corev1.Secret); ok {
+		mergeStringData(secret)
+	}
+	asNew := sync.OnceValue(func() finding.List { return check(nil, object) })
+	// A repository may hold hundreds of MachineSets, and a stored one adds no finding, so a sound one is not looked up.
+	if j.stored == nil || object.GetName() == "" || kind.Kind == "MachineSet" && len(asNew()) == 0 {
+		return asNew(), nil
+	}
+	stored := P(new(T))
+	switch err := j.stored.Get(ctx, client.ObjectKeyFromObject(object), stored); {
+	case apierrors.IsNotFound(err):
+		return asNew(), nil
+	case err != nil:
+		return append(asNew(), finding.Unchecked("the stored object", err)), nil
+	default:
+		return check(stored, object), nil
+	}
+}
+
+func mergeStringData(secret *corev1.Secret) {
+	if secret.Data == nil {
+		secret.Data = map[string][]byte{}
+	}
+	for key, value := range secret.StringData {
+		secret.Data[key] = []byte(value)
+	}
+}
+
+func (j judge) machineSet(stored, set *machinev1beta1.MachineSet) finding.List {
+	return machineset.CheckChange(stored, set, j.facts)
+}
+
+func privateKey(stored, secret *corev1.Secret) finding.List {
+	return finding.Introduced(guard.Key, stored, secret)
+}
+
+func (j judge) list(ctx context.Context) rules[corev1.ConfigMap] {
+	readHosts := func() ([]client.Object, error) {
+		if j.stored == nil {
+			return nil, nil
+		}
+		return record.Objects(ctx, machinesOptional{j.stored}, j.namespace)
+	}
+	return func(stored, list *corev1.ConfigMap) finding.List { return guard.ListChange(stored, list, readHosts) }
+}
+
+// userData accepts the script of any platform while it does not know which one is meant.
+func (j judge) userData(stored, secret *corev1.Secret) finding.List {
+	candidates := platforms
+	if j.facts.Platform != "" {
+		candidates = []configv1.PlatformType{j.facts.Platform}
+	}
+	var findings finding.List
+	for _, platform := range candidates {
+		rule := func(secret *corev1.Secret) finding.List { return guard.UserData(secret, platform, j.key) }
+		if findings = finding.Introduced(rule, stored, secret); len(findings) == 0 {
+			break
+		}
+	}
+	return findings
+}

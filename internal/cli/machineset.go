@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/cli/derive"
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/machineset"
+)
+
+func (a *app) machineSetCommand() *cobra.Command {
+	output := format{name: yamlFormat}
+	var from string
+	var options derive.Options
+	command := &cobra.Command{
+		Use:               "machineset [NAME]",
+		Short:             "Print a Windows MachineSet, derived from one of the cluster's Linux ones",
+		Example:           "  oc winch machineset --replicas 2 | oc apply -f -\n  oc winch machineset win-a --image ami-0123456789abcdef0 > win-a.yaml",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
+			options.Name, options.Image = strings.TrimSpace(strings.Join(args, "")), strings.TrimSpace(options.Image)
+			set, err := a.deriveMachineSet(ctx, c, canonical(from), options)
+			if err != nil {
+				return err
+			}
+			// The MachineSet type would print an empty status too.
+			return output.encode(a.Out, struct {
+				metav1.TypeMeta
+				Metadata metav1.ObjectMeta             `json:"metadata"`
+				Spec     machinev1beta1.MachineSetSpec `json:"spec"`
+			}{set.TypeMeta, set.ObjectMeta, set.Spec})
+		}),
+	}
+	output.bind(command)
+	flags := command.Flags()
+	flags.StringVar(&from, "from", "", "The Linux MachineSet whose zone, network and credentials to use (default: the first that suits)")
+	flags.StringVar(&options.Image, "image", "", "AMI id, Azure URN or resource id, GCP image, vSphere template or Nutanix image (default on Azure and GCP: Microsoft's)")
+	flags.StringVar(&options.Windows, "windows", "2022", "The image's Windows Server release: "+strings.Join(derive.Releases(), ", "))
+	flags.StringVar(&options.InstanceType, "instance-type", "", "Instance type on AWS, Azure or GCP (default: the Linux one)")
+	flags.Int32Var(&options.Replicas, "replicas", 1, "Number of Machines")
+	return command
+}
+
+func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, options derive.Options) (*machinev1beta1.MachineSet, error) {
+	facts, err := machineset.ReadCluster(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	options.Platform, options.ClusterName = facts.Platform, facts.Name
+	var sets machinev1beta1.MachineSetList
+	if err := c.List(ctx, &sets, client.InNamespace(names.MachineAPINamespace)); err != nil {
+		return nil, err
+	}
+	var refused error
+	for _, source := range sets.Items {
+		if eligible := source.Name == from || from == "" && derive.LinuxWorkers(&source); !eligible {
+			continue
+		}
+		set, err := derive.MachineSet(&source, options)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(sets.Items, func(other machinev1beta1.MachineSet) bool {
+			return other.Name == set.Name && other.Spec.Template.Labels[names.OSIDLabel] != names.Windows
+		}) {
+			return nil, fmt.Errorf("%s is a Linux MachineSet, which applying this would turn into a Windows one: give another name", set.Name)
+		}
+		findings := machineset.Check(set, facts)
+		if denials := findings.With(finding.Deny); len(denials) > 0 {
+			// Another source may do better, as when this one is Arm.
+			refused = fmt.Errorf("the MachineSet derived from %s would be refused:\n%s", source.Name, lines(denials.Strings()))
+			continue
+		}
+		say(a.ErrOut, "Derived from %s", source.Name)
+		for _, warning := range findings {
+			say(a.ErrOut, "Warning: %s", warning)
+		}
+		return set, nil
+	}
+	switch {
+	case refused != nil:
+		return nil, refused
+	case from != "":
+		return nil, fmt.Errorf("there is no MachineSet %q: `oc get machinesets.machine.openshift.io -n %s` lists them", from, names.MachineAPINamespace)
+	default:
+		return nil, errors.New("this cluster has no Linux worker MachineSet to derive from: name one with --from, or list your hosts in the ConfigMap " + names.InstanceList)
+	}
+}

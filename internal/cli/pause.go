@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/winch-operator/winch/internal/names"
+)
+
+const onRecordOrFleet = onRecord + " or on the ConfigMap " + names.FleetConfigMap
+
+func (a *app) pauseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "pause [HOST...]",
+		Short:             "Stop all work on some hosts, or on the whole fleet",
+		Long:              "Stop all work on some hosts or, with none named, on the whole fleet. Live changes stop too." + sets(names.Paused, onRecordOrFleet),
+		ValidArgsFunction: a.completeHosts,
+		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
+			change := annotations{names.Paused: present}
+			if len(hosts) > 0 {
+				return a.ask(ctx, c, hosts, request{change: change, done: "paused"})
+			}
+			fleet, err := c.fleetConfigMap(ctx)
+			if err != nil {
+				return err
+			}
+			if err := c.annotate(ctx, fleet, change); err != nil {
+				return err
+			}
+			say(a.Out, "The fleet is paused")
+			return nil
+		}),
+	}
+}
+
+func (c *connection) fleetConfigMap(ctx context.Context) (*corev1.ConfigMap, error) {
+	var fleet corev1.ConfigMap
+	err := c.Get(ctx, c.own(names.FleetConfigMap), &fleet)
+	if apierrors.IsNotFound(err) {
+		return nil, fmt.Errorf("there is no ConfigMap %s, so Winch has never run there; `oc winch doctor` says why", c.own(names.FleetConfigMap))
+	}
+	return &fleet, err
+}

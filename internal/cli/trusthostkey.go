@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/names"
+)
+
+const howToReadHostKey = "on the host's console, `ssh-keygen -lf` prints it for each C:\\ProgramData\\ssh\\ssh_host_*_key.pub"
+
+// fingerprintPattern finds a fingerprint, alone or in a whole line of ssh-keygen's.
+var fingerprintPattern = regexp.MustCompile(`(?:^|\s)(?i:SHA256:)?([A-Za-z0-9+/]{43})=?(?:\s|$)`)
+
+func (a *app) trustHostKeyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "trust-host-key HOST FINGERPRINT",
+		Short: "Accept the new SSH host key of a rebuilt host",
+		Long: "Accept the new SSH host key of a rebuilt host. Take the fingerprint from the host itself:\n" + howToReadHostKey + "." +
+			sets(names.TrustHostKey, onRecord),
+		Args:              cobra.MatchAll(needsHosts, cobra.MaximumNArgs(2)),
+		ValidArgsFunction: a.completeHosts,
+		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
+			var fingerprint string
+			if len(args) == 2 {
+				match := fingerprintPattern.FindStringSubmatch(args[1])
+				if match == nil {
+					return fmt.Errorf("%q is not a SHA256 fingerprint: %s", args[1], howToReadHostKey)
+				}
+				fingerprint = "SHA256:" + match[1]
+			}
+			return a.ask(ctx, c, args[:1], request{
+				change: annotations{names.TrustHostKey: &fingerprint},
+				refuse: func(host inventory.Host) error { return refuseFingerprint(fingerprint, host.OfferedHostKey) },
+				done:   "will accept the host key " + fingerprint,
+			})
+		}),
+	}
+}
+
+func refuseFingerprint(given, offered string) error {
+	switch {
+	case given == "" && offered == "":
+		return errors.New("it has offered no new host key")
+	case given == "":
+		return fmt.Errorf("it offers %s: check that, then give it as the second argument; %s", offered, howToReadHostKey)
+	case offered != "" && given != offered:
+		return fmt.Errorf("it offers %s, not %s: if none of the host's keys has that fingerprint, another machine answers at its address", offered, given)
+	default:
+		return nil
+	}
+}

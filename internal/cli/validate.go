@@ -1,0 +1,165 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	configv1 "github.com/openshift/api/config/v1"
+	"github.com/spf13/cobra"
+
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/machineset"
+)
+
+var platforms = []configv1.PlatformType{
+	configv1.AWSPlatformType, configv1.AzurePlatformType, configv1.GCPPlatformType,
+	configv1.VSpherePlatformType, configv1.NutanixPlatformType, configv1.BareMetalPlatformType, configv1.NonePlatformType,
+}
+
+// validation is the outcome of `validate`.
+type validation struct {
+	Checked  int         `json:"checked"`
+	Skipped  int         `json:"skipped"`
+	Findings []complaint `json:"findings"`
+}
+
+// complaint is a finding and its place. One about a file or object that cannot be read has no rule.
+type complaint struct {
+	File    string          `json:"file"`
+	Object  string          `json:"object,omitempty"`
+	Verdict finding.Verdict `json:"verdict"`
+	Rule    string          `json:"rule,omitempty"`
+	Field   string          `json:"field,omitempty"`
+	Message string          `json:"message"`
+}
+
+type validateOptions struct {
+	paths            []string
+	offline, strict  bool
+	platform, region string
+	output           format
+}
+
+func (a *app) validateCommand() *cobra.Command {
+	var o validateOptions
+	command := &cobra.Command{
+		Use:   "validate -f PATH",
+		Short: "Check files and folders by the webhooks' rules",
+		Long: "Check MachineSets, cloud-private-key, windows-user-data, windows-instances and Nodes by the webhooks' rules.\n" +
+			"It uses the cluster's facts and stored objects if a cluster is configured, and writes nothing.",
+		Example: "  oc winch validate -f clusters/prod\n  kustomize build . | oc winch validate --offline --platform GCP -f -",
+		RunE: func(command *cobra.Command, more []string) error {
+			// A shell turns -f *.yaml into one flag and many arguments.
+			if o.paths = append(o.paths, more...); len(o.paths) == 0 {
+				return errors.New("name a file or folder with -f, or give -f - for standard input")
+			}
+			return a.validate(command.Context(), o)
+		},
+	}
+	o.output.bind(command)
+	flags := command.Flags()
+	flags.StringArrayVarP(&o.paths, "filename", "f", nil, "A file, a folder, or - for standard input; repeatable")
+	flags.BoolP("recursive", "R", true, "Folders are always read with all below them")
+	flags.Lookup("recursive").Hidden = true
+	flags.BoolVar(&o.offline, "offline", false, "Use no cluster")
+	flags.BoolVar(&o.strict, "strict", false, "Fail on warnings too")
+	flags.StringVar(&o.platform, "platform", "", "The cluster's platform; implies --offline (default: what each provider spec says)")
+	flags.StringVar(&o.region, "region", "", "The cluster's region; implies --offline")
+	return command
+}
+
+func (a *app) validate(ctx context.Context, o validateOptions) error {
+	j, err := a.newJudge(ctx, o)
+	if err != nil {
+		return err
+	}
+	result := validation{Findings: []complaint{}}
+	for _, path := range o.paths {
+		for _, source := range readSources(path, a.In) {
+			result.add(ctx, j, source)
+		}
+	}
+	verdicts := map[finding.Verdict]int{}
+	for _, c := range result.Findings {
+		verdicts[c.Verdict]++
+	}
+	if o.output.structured() {
+		err = o.output.encode(a.Out, result)
+	} else {
+		for _, c := range result.Findings {
+			label := map[finding.Verdict]string{finding.Deny: red.on(a.Out, "DENY"), finding.Warn: yellow.on(a.Out, "WARN")}[c.Verdict]
+			fmt.Fprintln(a.Out, label, printable(strings.TrimSpace(c.File+" "+c.Object)+": "+c.Message))
+		}
+		say(a.Out, "Checked %s and skipped %d: %s, %s.", count(result.Checked, "object"), result.Skipped,
+			count(verdicts[finding.Deny], "refusal"), count(verdicts[finding.Warn], "warning"))
+	}
+	if verdicts[finding.Deny] > 0 || o.strict && verdicts[finding.Warn] > 0 {
+		return errors.New("validation failed")
+	}
+	return err
+}
+
+func (v *validation) add(ctx context.Context, j judge, source source) {
+	for _, d := range source.documents {
+		findings, err := j.check(ctx, d)
+		if errors.Is(err, errNoRules) {
+			v.Skipped++
+			continue
+		}
+		v.Checked++
+		object := d.Kind + "/" + d.Metadata.Name
+		if err != nil {
+			v.Findings = append(v.Findings, complaint{File: source.path, Object: object, Verdict: finding.Deny, Message: err.Error()})
+		}
+		for _, f := range findings {
+			v.Findings = append(v.Findings, complaint{File: source.path, Object: object, Verdict: f.Verdict, Rule: f.Rule, Field: f.Field, Message: f.String()})
+		}
+	}
+	if source.err != nil {
+		v.Findings = append(v.Findings, complaint{File: source.path, Verdict: finding.Deny, Message: source.err.Error()})
+	}
+}
+
+func (a *app) newJudge(ctx context.Context, o validateOptions) (judge, error) {
+	if o.offline || o.platform != "" || o.region != "" {
+		return offlineJudge(o)
+	}
+	c, err := a.connect(ctx)
+	if errors.Is(err, errNoCluster) {
+		say(a.ErrOut, "No cluster is configured, so the rules that need one are skipped")
+		return judge{}, nil
+	}
+	var j judge
+	if err == nil {
+		j, err = clusterJudge(ctx, c)
+	}
+	if err != nil {
+		return j, fmt.Errorf("%w\nGive --offline to check without the cluster", err)
+	}
+	return j, nil
+}
+
+func clusterJudge(ctx context.Context, c *connection) (judge, error) {
+	facts, err := machineset.ReadCluster(ctx, c)
+	if err != nil {
+		return judge{}, err
+	}
+	key, err := c.loginKey(ctx)
+	return judge{stored: c, namespace: c.namespace, facts: facts, key: key}, err
+}
+
+func offlineJudge(o validateOptions) (judge, error) {
+	j := judge{facts: machineset.Cluster{Region: strings.ToLower(strings.TrimSpace(o.region))}}
+	if o.platform == "" {
+		return j, nil
+	}
+	i := slices.IndexFunc(platforms, func(p configv1.PlatformType) bool { return strings.EqualFold(string(p), strings.TrimSpace(o.platform)) })
+	if i < 0 {
+		return j, fmt.Errorf("--platform %q: choose one of %v", o.platform, platforms)
+	}
+	j.facts.Platform = platforms[i]
+	return j, nil
+}

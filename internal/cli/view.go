@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// hostView is a host as -o json and -o yaml print it.
+type hostView struct {
+	Name      string              `json:"name"`
+	Kind      inventory.Kind      `json:"kind"`
+	State     statemachine.State  `json:"state"`
+	Reason    reason.Reason       `json:"reason"`
+	Condition inventory.Condition `json:"condition"`
+	Message   string              `json:"message"`
+	Since     time.Time           `json:"since,omitzero"`
+	Node      string              `json:"node"`
+	Address   string              `json:"address"`
+	Version   string              `json:"version"`
+	Payload   string              `json:"payload"`
+	Key       string              `json:"key"`
+	OldKey    bool                `json:"oldKey"`
+	UpToDate  bool                `json:"upToDate"`
+	Pending   []change            `json:"pending,omitempty"`
+}
+
+// change is something that has yet to happen to a host.
+type change struct {
+	What       string `json:"what"`
+	Disruptive bool   `json:"disruptive"`
+}
+
+func viewHost(all inventory.Inventory, host inventory.Host) hostView {
+	return hostView{
+		Name: host.Name, Kind: host.Kind, State: host.State, Reason: host.Reason, Condition: host.Condition(),
+		Message: host.Message, Since: host.Since, Node: host.Node, Address: host.Address,
+		Version: host.Applied.Version, Payload: host.Applied.Payload, Key: host.Applied.Key,
+		OldKey: all.OnOldKey(host), UpToDate: all.UpToDate(host), Pending: pendingChanges(all, host),
+	}
+}
+
+func pendingChanges(all inventory.Inventory, host inventory.Host) []change {
+	if host.State == statemachine.Deleting {
+		return []change{{What: "removal", Disruptive: host.Joined()}}
+	}
+	if !host.Joined() {
+		return []change{{What: "first join"}}
+	}
+	var changes []change
+	add := func(due bool, what string, disruptive bool) {
+		if due {
+			changes = append(changes, change{What: what, Disruptive: disruptive})
+		}
+	}
+	for _, what := range host.Pending {
+		add(true, what, true)
+	}
+	have, want := host.Applied, all.Fleet.Target
+	// Until the host has been asked which files differ, a new payload is taken to disrupt.
+	add(want.Payload != "" && have.Payload != want.Payload && len(host.Pending) == 0, "payload "+short(want.Payload), true)
+	add(want.Version != "" && (have.Version != want.Version || have.Agent != want.Agent), "agent "+want.Version, false)
+	add(all.OnOldKey(host), "login key "+short(want.Key), false)
+	add(host.Annotated(names.RebootRequired), "requested reboot", true)
+	add(host.Annotated(names.Maintenance) && host.Reason != reason.InMaintenance, "maintenance", true)
+	return changes
+}
+
+// rolloutView is the progress of the whole fleet.
+type rolloutView struct {
+	Hosts    int `json:"hosts"`
+	Ready    int `json:"ready"`
+	UpToDate int `json:"upToDate"`
+	// Outdated counts the joined hosts that are not up to date.
+	Outdated int    `json:"outdated"`
+	Version  string `json:"version"`
+	Kubelet  string `json:"kubelet"`
+	// Disrupted names the hosts that hold a place in the disruption budget.
+	Disrupted []string `json:"disrupted,omitempty"`
+	OnOldKey  []string `json:"onOldKey,omitempty"`
+	Paused    bool     `json:"paused"`
+	Halted    string   `json:"halted,omitempty"`
+	Problem   string   `json:"problem,omitempty"`
+}
+
+func viewRollout(all inventory.Inventory) rolloutView {
+	fleet := all.Fleet
+	view := rolloutView{
+		Hosts:     len(all.Hosts),
+		Ready:     len(all.Filter(func(host inventory.Host) bool { return host.State == statemachine.Ready })),
+		UpToDate:  len(all.Filter(all.UpToDate)),
+		Outdated:  len(all.Filter(all.Outdated)),
+		Disrupted: inventory.Names(all.Filter(func(host inventory.Host) bool { return host.Slot })),
+		OnOldKey:  inventory.Names(all.Filter(all.OnOldKey)),
+		Version:   fleet.Target.Version, Kubelet: fleet.KubeletVersion, Paused: fleet.Paused, Halted: fleet.Halt(),
+	}
+	if fleet.ProblemReason != "" {
+		view.Problem = fleet.ProblemReason + ": " + fleet.ProblemMessage
+	}
+	return view
+}

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// goal is the value of --for: a state, or one of the two below.
+type goal string
+
+const (
+	inMaintenance goal = "maintenance"
+	gone          goal = "gone"
+)
+
+func goals() []string {
+	all := []string{string(inMaintenance), string(gone)}
+	for _, state := range statemachine.States {
+		all = append(all, string(state))
+	}
+	return all
+}
+
+func (g *goal) String() string { return string(*g) }
+func (*goal) Type() string     { return "goal" }
+
+// Set also takes the spellings of `oc wait`.
+func (g *goal) Set(typed string) error {
+	typed = strings.ToLower(strings.TrimSpace(typed))
+	typed = strings.TrimPrefix(strings.TrimPrefix(typed, "condition="), "state=")
+	if typed == "delete" {
+		typed = string(gone)
+	}
+	all := goals()
+	i := slices.IndexFunc(all, func(name string) bool { return strings.EqualFold(name, typed) })
+	if i < 0 {
+		return fmt.Errorf("choose one of %s", strings.Join(all, ", "))
+	}
+	*g = goal(all[i])
+	return nil
+}
+
+func (a *app) waitCommand() *cobra.Command {
+	wanted := goal(statemachine.Ready)
+	var timeout time.Duration
+	command := &cobra.Command{
+		Use:   "wait [HOST...]",
+		Short: "Wait until some hosts, or all, are Ready",
+		Long: "Wait until some hosts, or all, reach a goal.\n\n" +
+			"Ready means that nothing is left to do: the host is up to date and in no trouble, its Node is Ready, and no reboot or\n" +
+			"maintenance is asked for. With no host named, it also means that every replica and list entry has a host.",
+		Example:           "  oc winch wait --timeout 1h\n  oc winch wait 10.0.0.7 --for gone",
+		ValidArgsFunction: a.completeHosts,
+		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
+			return a.wait(ctx, c, hosts, wanted, timeout)
+		}),
+	}
+	command.Flags().Var(&wanted, "for", "One of "+strings.Join(goals(), ", "))
+	command.Flags().DurationVar(&timeout, "timeout", 30*time.Minute, "When to give up; 0 checks once")
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("for", cobra.FixedCompletions(goals(), cobra.ShellCompDirectiveNoFileComp)))
+	return command
+}
+
+func (a *app) wait(ctx context.Context, c *connection, hosts []string, wanted goal, timeout time.Duration) error {
+	limited, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var remaining []string
+	err := a.follow(limited, c, func() (bool, error) {
+		// The first look always finishes, so that a timeout can say what is left.
+		within := limited
+		if remaining == nil {
+			within = ctx
+		}
+		scene, err := readScene(within, c)
+		if err != nil {
+			return false, err
+		}
+		remaining, err = scene.remaining(hosts, wanted)
+		return err != nil || len(remaining) == 0, err
+	})
+	if errors.Is(err, context.DeadlineExceeded) && remaining != nil {
+		return fmt.Errorf("gave up after %s, waiting for:\n%s", timeout, lines(remaining))
+	}
+	if err == nil {
+		say(a.Out, "%s: %s", cmp.Or(some(hosts), "All hosts"), wanted)
+	}
+	return err
+}

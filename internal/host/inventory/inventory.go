@@ -1,0 +1,69 @@
+// Package inventory gives a read-only view of all hosts and of the rollout, for the plugin and the metrics.
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/names"
+)
+
+// Inventory is every host, sorted by name, and what holds for all of them.
+type Inventory struct {
+	Fleet record.Fleet
+	Hosts []Host
+}
+
+// Read takes the inventory.
+func Read(ctx context.Context, reader client.Reader, namespace string) (Inventory, error) {
+	objects, err := record.Objects(ctx, reader, namespace)
+	if err != nil {
+		return Inventory{}, fmt.Errorf("listing hosts: %w", err)
+	}
+	var fleet corev1.ConfigMap
+	if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: names.FleetConfigMap}, &fleet); client.IgnoreNotFound(err) != nil {
+		return Inventory{}, fmt.Errorf("reading ConfigMap %s: %w", names.FleetConfigMap, err)
+	}
+
+	inventory := Inventory{Fleet: record.ReadFleet(&fleet)}
+	for _, object := range objects {
+		switch object := object.(type) {
+		case *machinev1beta1.Machine:
+			inventory.Hosts = append(inventory.Hosts, machineHost(object))
+		case *corev1.ConfigMap:
+			inventory.Hosts = append(inventory.Hosts, listedHost(object))
+		}
+	}
+	slices.SortFunc(inventory.Hosts, func(a, b Host) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Object.GetName(), b.Object.GetName()))
+	})
+	return inventory, nil
+}
+
+// UpToDate reports whether a host runs the fleet's target, with no change waiting for a drain.
+func (i Inventory) UpToDate(host Host) bool {
+	applied := host.Applied
+	applied.Spec = ""
+	return host.Joined() && applied == i.Fleet.Target && len(host.Pending) == 0
+}
+
+// Outdated reports whether the rollout has yet to reach a host that has joined.
+func (i Inventory) Outdated(host Host) bool { return host.Joined() && !i.UpToDate(host) }
+
+// Filter gives the hosts that match.
+func (i Inventory) Filter(match func(Host) bool) []Host {
+	var hosts []Host
+	for _, host := range i.Hosts {
+		if match(host) {
+			hosts = append(hosts, host)
+		}
+	}
+	return hosts
+}

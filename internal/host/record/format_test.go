@@ -1,0 +1,78 @@
+package record_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// sample opens an object that a released format stored. The samples never change: a new format adds a folder.
+func sample[T any](t testing.TB, name string) *T {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("testdata", "format-1", name))
+	require.NoError(t, err)
+	object := new(T)
+	require.NoError(t, yaml.UnmarshalStrict(text, object))
+	return object
+}
+
+const (
+	sampleKey        = "5969a1669dac7ba9e9413c1c454a5386be0b1f9757f8d07510ab4c2a0458c5d8"
+	sampleAgent      = "2212090e52b2a1fb9450f0b599ac3f40bbf4dd979824a5181e790a4b05f035fb"
+	sampleOldPayload = "4f338b5626f0160003af1cc22edb3a708264a07b7af2654b09305a40a82911f3"
+	sampleNewPayload = "d325b8a2a4f6a06963a1108b5827314752ebdf7983e3c4386a4dc9e750ce6e4e"
+)
+
+func TestAMachineOfFormatOneOpensAndIsWrittenBackUnchanged(t *testing.T) {
+	machine := sample[machinev1beta1.Machine](t, "machine.yaml")
+	key, ours := record.KeyOf(machine)
+	require.True(t, ours)
+	require.Equal(t, "machine/win-ljgmn", key.String())
+
+	stored := record.Read(machine)
+	require.Equal(t, statemachine.Configuring, stored.State)
+	require.EqualValues(t, "ServiceFailed", stored.Reason)
+	require.Equal(t, "2027-01-02T10:02:40.845Z", stored.Since.Format(time.RFC3339Nano))
+	require.Equal(t, "2027-01-02T10:02:41Z", stored.ReasonSince.Format(time.RFC3339Nano))
+	require.Equal(t, "ip-127-1-0-1.us-east-2.compute.internal", stored.Node)
+	require.Equal(t, "AAAAC3NzaC1lZDI1NTE5AAAAIBrxuyxbg9RnY+AgbvUCfHR/cZlZxdFAjWRp49uUffU/", stored.HostKey)
+	require.True(t, stored.Slot && stored.Cordoned)
+	require.Equal(t, record.Applied{
+		Spec: "b51cf2ab9edb206bd38838ec0529121e", Payload: sampleOldPayload, Agent: sampleAgent, Key: sampleKey, Version: "0.1.0-736b2d6",
+	}, stored.Applied)
+
+	written := machine.DeepCopy()
+	require.NoError(t, stored.Write(written))
+	require.Equal(t, machine, written)
+}
+
+func TestAListedHostOfFormatOneOpensAndIsWrittenBackUnchanged(t *testing.T) {
+	configMap := sample[corev1.ConfigMap](t, "listed.yaml")
+	stored, listed := record.Read(configMap), record.ReadListed(configMap)
+	require.Equal(t, statemachine.Ready, stored.State)
+	require.Equal(t, "byoh-1", stored.Node)
+	require.Equal(t, record.Listed{Entry: "byoh-1.sandbox.test", Address: "127.2.0.1", Username: "Administrator", Standing: record.InList}, listed)
+
+	written := configMap.DeepCopy()
+	written.Data = listed.Data()
+	require.NoError(t, stored.Write(written))
+	require.Equal(t, configMap, written)
+}
+
+func TestAFleetOfFormatOneOpensAndIsWrittenBackUnchanged(t *testing.T) {
+	configMap := sample[corev1.ConfigMap](t, "fleet.yaml")
+	fleet := record.ReadFleet(configMap)
+	require.True(t, fleet.Paused)
+	require.Equal(t, record.Applied{Payload: sampleNewPayload, Agent: sampleAgent, Key: sampleKey, Version: "0.2.0-sandbox"}, fleet.Target)
+	require.Contains(t, fleet.PayloadHalt, "went away")
+	require.Equal(t, configMap.Data, fleet.Data())
+}

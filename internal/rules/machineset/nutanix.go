@@ -1,0 +1,41 @@
+package machineset
+
+import (
+	"encoding/json"
+	"slices"
+
+	configv1 "github.com/openshift/api/config/v1"
+	machinev1 "github.com/openshift/api/machine/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/winch-operator/winch/internal/rules/finding"
+)
+
+type nutanix struct {
+	machinev1.NutanixMachineProviderConfig
+}
+
+func (*nutanix) platform() configv1.PlatformType { return configv1.NutanixPlatformType }
+
+func (s *nutanix) unmarshal(raw []byte) error {
+	return json.Unmarshal(raw, &s.NutanixMachineProviderConfig)
+}
+
+func (s *nutanix) fits() bool { return len(s.Subnets) > 0 }
+
+func (s *nutanix) userData() string {
+	return ptr.Deref(s.UserDataSecret, corev1.LocalObjectReference{}).Name
+}
+
+func (*nutanix) checkZone(Cluster, bool) finding.List { return nil }
+
+func (s *nutanix) checkWindows(c *check) {
+	c.userData(s)
+	domain := ptr.Deref(s.FailureDomain, machinev1.NutanixFailureDomainReference{}).Name
+	if domain != "" && c.cluster.Name != "" && !slices.Contains(c.cluster.FailureDomains, domain) {
+		c.add(nutanixDomain.Warn(specPath+".failureDomain.name", domain,
+			"is not in Infrastructure cluster, which lists %q; add it there, or name one of those", c.cluster.FailureDomains))
+	}
+	c.imageName(".image.name", ptr.Deref(s.Image.Name, ""))
+}

@@ -1,0 +1,38 @@
+package render
+
+import (
+	"sigs.k8s.io/yaml"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/spec/payload"
+)
+
+const exporterService = "windows_exporter"
+
+type exporterWebConfig struct {
+	TLS struct {
+		CertFile string `json:"cert_file"`
+		KeyFile  string `json:"key_file"`
+	} `json:"tls_server_config"`
+}
+
+func (b *builder) addExporter() {
+	var web exporterWebConfig
+	web.TLS.CertFile, web.TLS.KeyFile = exporterCertificatePath, exporterKeyPath
+	config := b.file(exporterConfigPath, must(yaml.Marshal(web)))
+	b.service(hostspec.Service{
+		Name: exporterService,
+		Command: []string{
+			b.program(payload.Exporter),
+			"--collectors.enabled", "cpu,logical_disk,net,os,service,system,container,memory,cpu_info",
+			"--web.config.file", config,
+			"--log.level", b.logLevel(),
+			"--log.file", b.rotatedByAgent(b.logFile(exporterService)),
+		},
+		Reads: []string{config},
+		// It loads the pair at every handshake, so a renewal needs no restart.
+		Needs: []string{exporterCertificatePath, exporterKeyPath},
+	})
+	b.core.Ports = append(b.core.Ports, hostspec.Port{Rule: names.ExporterPortRule, Number: names.ExporterPort})
+}

@@ -1,0 +1,69 @@
+package render
+
+import (
+	"encoding/pem"
+
+	configv1 "github.com/openshift/api/config/v1"
+	clientcmdv1 "k8s.io/client-go/tools/clientcmd/api/v1"
+
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/spec/snapshot"
+)
+
+// live gives what can change under running pods. Whatever the cluster has yet to issue, hosts keep as they have it.
+func live(cluster snapshot.Snapshot) hostspec.Live {
+	live := hostspec.Live{TrustedRoots: cluster.Trust.Roots, KeepRoots: cluster.Trust.Incomplete}
+	add := func(path string, content []byte) {
+		live.Files = append(live.Files, hostspec.File{Path: path, Content: content})
+	}
+	keep := func(paths ...string) { live.KeepFiles = append(live.KeepFiles, paths...) }
+
+	add(kubeletCAPath, cluster.KubeletCA)
+	add(bootstrapCAPath, cluster.Bootstrap.CA)
+	add(bootstrapKubeconfigPath, kubeconfig(cluster, kubeletService, cluster.Bootstrap))
+	if cluster.Trust.Incomplete {
+		keep(trustBundlePath)
+	} else {
+		add(trustBundlePath, pemBundle(cluster.Trust.Roots))
+	}
+	if pair := cluster.Exporter; pair == nil {
+		keep(exporterCertificatePath, exporterKeyPath)
+	} else {
+		add(exporterCertificatePath, pair.Certificate)
+		add(exporterKeyPath, pair.Key)
+	}
+	if token := cluster.AzureNodeManager; token != nil {
+		add(azureKubeconfigPath, kubeconfig(cluster, azureNodeManagerService, *token))
+	} else if cluster.Platform == configv1.AzurePlatformType {
+		keep(azureKubeconfigPath)
+	}
+	for _, registry := range registries(cluster.Mirrors, cluster.Logins) {
+		add(registry.path(), registry.hostsTOML())
+	}
+	return live
+}
+
+func apiServerURL(cluster snapshot.Snapshot) string { return "https://" + cluster.APIServer }
+
+func kubeconfig(cluster snapshot.Snapshot, user string, token snapshot.Token) []byte {
+	const local = "local"
+	return indentedJSON(clientcmdv1.Config{
+		APIVersion: "v1",
+		Kind:       "Config",
+		Clusters: []clientcmdv1.NamedCluster{
+			{Name: local, Cluster: clientcmdv1.Cluster{Server: apiServerURL(cluster), CertificateAuthorityData: token.CA}},
+		},
+		AuthInfos:      []clientcmdv1.NamedAuthInfo{{Name: user, AuthInfo: clientcmdv1.AuthInfo{Token: token.Bearer}}},
+		Contexts:       []clientcmdv1.NamedContext{{Name: user, Context: clientcmdv1.Context{Cluster: local, AuthInfo: user}}},
+		CurrentContext: user,
+	})
+}
+
+// pemBundle shows an administrator which roots come from the cluster.
+func pemBundle(roots [][]byte) []byte {
+	var bundle []byte
+	for _, root := range roots {
+		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root})...)
+	}
+	return bundle
+}
