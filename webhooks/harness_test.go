@@ -50,7 +50,7 @@ var (
 	currentKey = keyFile(ed25519.NewKeyFromSeed(slices.Repeat([]byte{1}, ed25519.SeedSize)))
 	otherKey   = keyFile(ed25519.NewKeyFromSeed(slices.Repeat([]byte{2}, ed25519.SeedSize)))
 	weakKey    = keyFile(must(rsa.GenerateKey(rand.Reader, 1024)))
-	scheme     = scheme.New()
+	kinds      = scheme.New()
 )
 
 func secret(namespace, name, field, text string) *corev1.Secret {
@@ -79,7 +79,7 @@ func machineSet(sample string) *machinev1beta1.MachineSet {
 }
 
 func readerOf(objects ...client.Object) client.Reader {
-	return fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).Build()
+	return fake.NewClientBuilder().WithScheme(kinds).WithObjects(objects...).Build()
 }
 
 // onGCP gives the webhooks of a cluster that holds these objects.

@@ -26,7 +26,7 @@ import (
 
 // Setup adds the controller, for an operator in the given namespace.
 func Setup(mgr ctrl.Manager, namespace string) error {
-	r := reporter{reader: mgr.GetClient(), board: notice.NewBoard(mgr.GetClient(), mgr.GetAPIReader()), namespace: namespace}
+	r := reporter{reader: mgr.GetClient(), notices: notice.NewRecorder(mgr.GetClient(), mgr.GetAPIReader()), namespace: namespace}
 	edited := predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{})
 	return controllers.Singleton(mgr, "findings", &configv1.Infrastructure{}).
 		Watches(&machinev1beta1.MachineSet{}, controllers.Enqueue, builder.WithPredicates(edited)).
@@ -41,7 +41,7 @@ func named(name string) builder.Predicates {
 
 type reporter struct {
 	reader    client.Reader
-	board     *notice.Board
+	notices   *notice.Recorder
 	namespace string
 }
 
@@ -88,7 +88,7 @@ func (r reporter) machineSets(ctx context.Context) error {
 
 func (r reporter) report(ctx context.Context, object client.Object, reason string, findings finding.List) error {
 	for _, denial := range findings.With(finding.Deny).Strings() {
-		if err := r.board.Warn(ctx, object, reason, denial); err != nil {
+		if err := r.notices.Warn(ctx, object, reason, denial); err != nil {
 			return err
 		}
 	}

@@ -29,7 +29,7 @@ func TestAWeakKeyDrawsOneWarningHoweverOftenTheOperatorStarts(t *testing.T) {
 		Data:       map[string][]byte{names.PrivateKeyField: pem.EncodeToMemory(block)},
 	}).Build()
 	for range 2 {
-		_, err := reporter{reader: c, board: notice.NewBoard(c, c), namespace: "win-ops"}.pass(t.Context())
+		_, err := reporter{reader: c, notices: notice.NewRecorder(c, c), namespace: "win-ops"}.pass(t.Context())
 		require.NoError(t, err)
 	}
 

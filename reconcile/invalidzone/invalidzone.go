@@ -28,7 +28,7 @@ const failedByWinch = "Winch failed this Machine before any instance was asked f
 
 type reconciler struct {
 	client      client.Client
-	board       *notice.Board
+	notices     *notice.Recorder
 	gracePeriod time.Duration
 	now         func() time.Time
 }
@@ -62,7 +62,7 @@ func (r *reconciler) step(ctx context.Context, machine *machinev1beta1.Machine) 
 	if !denied {
 		return 0, nil
 	}
-	if err := r.board.Warn(ctx, machine, string(reason.InvalidZone), message); err != nil || phase != "" {
+	if err := r.notices.Warn(ctx, machine, string(reason.InvalidZone), message); err != nil || phase != "" {
 		return 0, err
 	}
 	if wait := machine.CreationTimestamp.Add(r.gracePeriod).Sub(r.now()); wait > 0 {

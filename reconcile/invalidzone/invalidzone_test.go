@@ -63,7 +63,7 @@ func asItIs(*machinev1beta1.Machine) {}
 func (w world) at(age time.Duration) (result reconcile.Result) {
 	key := client.ObjectKeyFromObject(w.machine)
 	for range 3 {
-		r := reconciler{w.client, notice.NewBoard(w.client, w.client), grace, func() time.Time { return born.Add(age) }}
+		r := reconciler{w.client, notice.NewRecorder(w.client, w.client), grace, func() time.Time { return born.Add(age) }}
 		var err error
 		result, err = r.Reconcile(ctx, reconcile.Request{NamespacedName: key})
 		require.NoError(w, err)

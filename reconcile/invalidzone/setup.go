@@ -25,7 +25,7 @@ import (
 // Setup adds the controller. Machine API has the grace period in which to give a new Machine a phase.
 func Setup(mgr ctrl.Manager, gracePeriod time.Duration) error {
 	r := &reconciler{
-		client: mgr.GetClient(), board: notice.NewBoard(mgr.GetClient(), mgr.GetAPIReader()),
+		client: mgr.GetClient(), notices: notice.NewRecorder(mgr.GetClient(), mgr.GetAPIReader()),
 		gracePeriod: gracePeriod, now: time.Now,
 	}
 	all := handler.EnqueueRequestsFromMapFunc(r.candidates)

@@ -24,7 +24,7 @@ type controller struct {
 	client    client.Client
 	live      client.Reader
 	events    events.EventRecorder
-	notices   *notice.Board
+	notices   *notice.Recorder
 	// saved is the keyring as last seen, from which it is put back if it is deleted or replaced by an older copy.
 	saved keyring.Ring
 }
@@ -33,7 +33,7 @@ type controller struct {
 func Setup(mgr ctrl.Manager, namespace string) error {
 	c := &controller{
 		namespace: namespace, client: mgr.GetClient(), live: mgr.GetAPIReader(),
-		events: mgr.GetEventRecorder(names.Operator), notices: notice.NewBoard(mgr.GetClient(), mgr.GetAPIReader()),
+		events: mgr.GetEventRecorder(names.Operator), notices: notice.NewRecorder(mgr.GetClient(), mgr.GetAPIReader()),
 	}
 	return controllers.Singleton(mgr, "keys", &corev1.Secret{}, &corev1.Namespace{}, &appsv1.Deployment{}, &configv1.Infrastructure{}).
 		Complete(controllers.Quiet(c.reconcile))

@@ -58,7 +58,7 @@ func TestAKeyIsDestroyedOnlyWhenNoHostCanNeedIt(t *testing.T) {
 			stored.Enter(test.state, time.Now())
 			require.NoError(t, stored.Write(host))
 			api := fake.NewClientBuilder().WithScheme(scheme.New()).WithObjects(host).Build()
-			c := &controller{namespace: "ops", client: api, notices: notice.NewBoard(api, api)}
+			c := &controller{namespace: "ops", client: api, notices: notice.NewRecorder(api, api)}
 			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Annotations: map[string]string{names.RetireKey: test.asked}}}
 			ring := keyring.Ring{}
 			ring.Recover(both)

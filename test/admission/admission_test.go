@@ -26,7 +26,7 @@ func TestAdmission(t *testing.T) {
 		{"an outage blocks only what would be refused anyway", w.outage},
 		{"what slipped in is reported once", w.aftermath},
 		{"mistakes are refused and old ones forgiven", w.refusals},
-		{"a Machine that cannot exist is failed and freed", w.doomedMachine},
+		{"a Machine that cannot exist is failed and freed", w.invalidZone},
 		{"two replicas lose no request to a new CA", w.rotation},
 		{"cert-manager can keep the certificate instead", w.certManager},
 	} {
@@ -146,10 +146,10 @@ func (w *world) refusals(t *testing.T) {
 	}
 }
 
-func (w *world) doomedMachine(t *testing.T) {
+func (w *world) invalidZone(t *testing.T) {
 	w.startReplica(t, "")
 	machine := &machinev1beta1.Machine{ObjectMeta: metav1.ObjectMeta{
-		Namespace: names.MachineAPINamespace, Name: "doomed",
+		Namespace: names.MachineAPINamespace, Name: "nowhere",
 		Labels: map[string]string{names.OSIDLabel: names.Windows}, Finalizers: []string{machinev1beta1.MachineFinalizer},
 	}}
 	machine.Spec.ProviderSpec.Value = &runtime.RawExtension{Raw: []byte(`{"region":"us-central1","zone":"us-central1-d"}`)}
@@ -159,7 +159,7 @@ func (w *world) doomedMachine(t *testing.T) {
 		require.Contains(c, machine.Annotations, names.NeverCreated)
 	})
 	assert.Equal(t, new(machinev1beta1.PhaseFailed), machine.Status.Phase)
-	assert.Contains(t, w.warnings(t), "InvalidZone doomed")
+	assert.Contains(t, w.warnings(t), "InvalidZone nowhere")
 
 	require.NoError(t, w.Delete(ctx, machine))
 	eventually(t, func(c *assert.CollectT) {

@@ -38,6 +38,7 @@ import (
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/reconcile/findings"
 	"github.com/winch-operator/winch/reconcile/invalidzone"
+	"github.com/winch-operator/winch/reconcile/takeover"
 	"github.com/winch-operator/winch/test/sandbox/controlplane"
 	"github.com/winch-operator/winch/test/sandbox/process"
 	"github.com/winch-operator/winch/test/tools"
@@ -135,7 +136,7 @@ func (w *world) startReplica(t testing.TB, certDir string) netip.AddrPort {
 	})
 	require.NoError(t, err)
 	require.NoError(t, errors.Join(serving.Setup(mgr), webhooks.Setup(mgr, namespace),
-		findings.Setup(mgr, namespace), doomed.Setup(mgr, time.Second), linuxnodes.Setup(mgr)))
+		findings.Setup(mgr, namespace), invalidzone.Setup(mgr, time.Second), takeover.Setup(mgr, namespace)))
 	background(t, mgr)
 	eventually(t, func(c *assert.CollectT) { require.NoError(c, serving.Ready(nil)) })
 

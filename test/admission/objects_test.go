@@ -66,7 +66,7 @@ func node(name, os string, annotations map[string]string) *corev1.Node {
 }
 
 func machineSet(t testing.TB, sample, name string) *unstructured.Unstructured {
-	set := readObjects(t, filepath.Join(tools.Root(), "internal", "machineset", "testdata", sample+".yaml"))[0]
+	set := readObjects(t, filepath.Join(tools.Root(), "internal", "rules", "machineset", "testdata", sample+".yaml"))[0]
 	set.SetName(name)
 	return set
 }

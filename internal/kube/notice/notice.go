@@ -29,41 +29,41 @@ const (
 	remembered = 4096
 )
 
-// Board posts Events.
-type Board struct {
+// Recorder writes the Events.
+type Recorder struct {
 	client client.Client
 	live   client.Reader
-	posted *lru.Cache
+	known  *lru.Cache
 }
 
-// NewBoard gives a Board that looks for earlier Events through an uncached reader.
-func NewBoard(c client.Client, live client.Reader) *Board {
-	return &Board{client: c, live: live, posted: lru.New(remembered)}
+// NewRecorder gives a Recorder that looks for earlier Events through an uncached reader.
+func NewRecorder(c client.Client, live client.Reader) *Recorder {
+	return &Recorder{client: c, live: live, known: lru.New(remembered)}
 }
 
 // Warn reports a fault in an object, unless that has been done.
-func (b *Board) Warn(ctx context.Context, object client.Object, reason, note string) error {
+func (r *Recorder) Warn(ctx context.Context, object client.Object, reason, note string) error {
 	sum := sha256.Sum256(fmt.Append(nil, object.GetUID(), reason, note))
 	key := client.ObjectKey{Namespace: object.GetNamespace(), Name: fmt.Sprintf("%s.%x", names.Operator, sum[:12])}
-	if _, posted := b.posted.Get(key); posted {
+	if _, known := r.known.Get(key); known {
 		return nil
 	}
-	err := b.live.Get(ctx, key, &eventsv1.Event{})
+	err := r.live.Get(ctx, key, &eventsv1.Event{})
 	if apierrors.IsNotFound(err) {
-		err = b.post(ctx, key, object, reason, note)
+		err = r.create(ctx, key, object, reason, note)
 	}
 	if err == nil {
-		b.posted.Add(key, nil)
+		r.known.Add(key, nil)
 	}
 	return err
 }
 
-func (b *Board) post(ctx context.Context, key client.ObjectKey, object client.Object, reason, note string) error {
-	regarding, err := reference.GetReference(b.client.Scheme(), object)
+func (r *Recorder) create(ctx context.Context, key client.ObjectKey, object client.Object, reason, note string) error {
+	regarding, err := reference.GetReference(r.client.Scheme(), object)
 	if err != nil {
 		return err
 	}
-	err = b.client.Create(ctx, &eventsv1.Event{
+	err = r.client.Create(ctx, &eventsv1.Event{
 		ObjectMeta:          metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name},
 		EventTime:           metav1.NowMicro(),
 		ReportingController: names.Prefix + names.Operator,
