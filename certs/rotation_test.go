@@ -17,13 +17,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
-	"github.com/winch-operator/winch/internal/kube/scheme"
+	kinds "github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
 )
 
 var (
 	ctx    = context.Background()
-	scheme = scheme.New()
+	scheme = kinds.New()
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") }

@@ -23,7 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 	"sigs.k8s.io/yaml"
 
-	"github.com/winch-operator/winch/internal/kube/scheme"
+	kinds "github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/ssh/sshkey"
 	"github.com/winch-operator/winch/internal/ssh/userdata"
@@ -50,7 +50,7 @@ var (
 	currentKey = keyFile(ed25519.NewKeyFromSeed(slices.Repeat([]byte{1}, ed25519.SeedSize)))
 	otherKey   = keyFile(ed25519.NewKeyFromSeed(slices.Repeat([]byte{2}, ed25519.SeedSize)))
 	weakKey    = keyFile(must(rsa.GenerateKey(rand.Reader, 1024)))
-	kinds      = scheme.New()
+	kinds      = kinds.New()
 )
 
 func secret(namespace, name, field, text string) *corev1.Secret {
