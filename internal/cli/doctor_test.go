@@ -33,7 +33,7 @@ var userData = metav1.ObjectMeta{Namespace: names.MachineAPINamespace, Name: nam
 
 func (w *world) issueBootstrapToken() {
 	alter(w, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: names.MachineConfigNamespace, Name: "node-bootstrapper-token"}},
-		func(s *corev1.Secret) { s.Data = map[string][]byte{"token": []byte("a"), "ca.crt": []byte("b")} })
+		func(s *corev1.Secret) { s.Data = map[string][]byte{"token": []byte("a"), "ca.crt": authority} })
 }
 
 // answerDryRuns stands in for the webhooks. The real ones answer in the end-to-end test.
@@ -90,7 +90,9 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		spoil func(*world)
 	}{
 		{"healthy", "", func(*world) {}},
-		{"no overlay", "FAIL cluster .*NoHybridOverlay", remove(&operatorv1.Network{ObjectMeta: metav1.ObjectMeta{Name: "cluster"}})},
+		{"no overlay", "FAIL cluster .*NoHybridOverlay", func(w *world) {
+			alter(w, &operatorv1.Network{ObjectMeta: metav1.ObjectMeta{Name: "cluster"}}, func(n *operatorv1.Network) { n.Spec.DefaultNetwork.OVNKubernetesConfig = nil })
+		}},
 		{"upstream", "FAIL cluster .*is installed", func(w *world) { w.create(&appsv1.Deployment{ObjectMeta: own(names.Upstream)}) }},
 		{"no leader", "FAIL operator No replica", remove(&coordinationv1.Lease{ObjectMeta: own(names.Operator)})},
 		{"paused", "warn operator .*paused", func(w *world) { w.ok("pause") }},

@@ -24,6 +24,7 @@ import (
 	kubeversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
@@ -38,6 +39,8 @@ import (
 	"github.com/winch-operator/winch/test/sandbox/controlplane"
 	"github.com/winch-operator/winch/test/sandbox/openshift"
 )
+
+var authority, _, _ = certutil.GenerateSelfSignedCertKey("localhost", nil, nil)
 
 // namespace is not the default one, so every test shows that the plugin finds Winch.
 const namespace = "win-ops"
@@ -70,7 +73,7 @@ type world struct {
 func newCluster(t testing.TB, platform configv1.PlatformType) *world {
 	w := &world{t: t, openshift: openshift.Cluster{
 		Platform: platform, Region: openshift.DefaultRegion(platform), ServiceCIDR: "172.30.0.0/16",
-		APIServer: "https://127.0.0.1:6443", Version: "v1.34.3", CA: []byte("an authority"),
+		APIServer: "https://127.0.0.1:6443", Version: "v1.34.3", CA: authority,
 	}}
 	w.WithWatch = fake.NewClientBuilder().WithScheme(scheme.New()).
 		WithIndex(&appsv1.Deployment{}, "metadata.name", func(o client.Object) []string { return []string{o.GetName()} }).Build()

@@ -30,7 +30,7 @@ func Setup(mgr ctrl.Manager, namespace string) error {
 // ensure creates the Secret on Azure alone, so that no other cluster holds a token that it does not need.
 func ensure(ctx context.Context, c client.Client, namespace string) error {
 	platform, err := snapshot.Platform(ctx, c)
-	if _, unknown := errors.AsType[*snapshot.Problem](err); unknown {
+	if errors.Is(err, snapshot.ErrNoPlatform) {
 		return nil // Every host's state says so already.
 	}
 	if err != nil || platform != configv1.AzurePlatformType {

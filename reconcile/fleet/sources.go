@@ -71,22 +71,22 @@ func (s *sources) addSpec(ctx context.Context, target *Target) (reason.Cause, er
 	target.Payload, target.kubeletVersion, target.Note = s.files.payload(s.options.PayloadDir)
 
 	cluster, err := snapshot.Read(ctx, s.reader, s.options.Namespace)
-	if problem, ok := errors.AsType[*snapshot.Problem](err); ok {
-		return reason.Cause{Reason: problem.Reason, Message: problem.Message}, nil
-	}
 	if err != nil {
 		return reason.Cause{}, err
 	}
-	target.Platform = cluster.Platform
-	target.Spec, err = render.Spec(cluster, target.Payload, s.options.Render)
-	if err != nil && target.Payload != nil {
-		target.Payload, target.Note = nil, invalidPayload(err)
-		target.Spec, err = render.Spec(cluster, nil, s.options.Render)
+	if cluster.Settings == nil || !cluster.CanJoin() {
+		return cluster.Problems[0], nil
 	}
-	if target.Payload != nil {
+	target.Platform, target.Spec.Live = cluster.Platform, render.Live(cluster)
+	if target.Payload == nil {
+		return reason.Cause{}, nil
+	}
+	if target.Spec.Core, err = render.Core(*cluster.Settings, target.Payload, s.options.Render); err != nil {
+		target.Payload, target.Note = nil, invalidPayload(err)
+	} else {
 		target.Applied.Payload = target.Payload.Digest()
 	}
-	return reason.Cause{}, err
+	return reason.Cause{}, nil
 }
 
 func (s *sources) addKeys(ctx context.Context, target *Target) (reason.Cause, error) {

@@ -29,7 +29,7 @@ func (c *controller) syncUserData(ctx context.Context, key ssh.PublicKey) error 
 		return err
 	}
 	platform, err := snapshot.Platform(ctx, c.client)
-	if _, unusable := errors.AsType[*snapshot.Problem](err); unusable {
+	if errors.Is(err, snapshot.ErrNoPlatform) {
 		return nil
 	}
 	if err != nil {

@@ -61,13 +61,16 @@ func TestTheRealProgramsAcceptTheirFlagsAndConfiguration(t *testing.T) {
 	programs := realPayload(t)
 	authority, _, err := certutil.GenerateSelfSignedCertKey("localhost", nil, nil)
 	require.NoError(t, err)
-	spec, err := render.Spec(snapshot.Snapshot{
-		Platform: "AWS", APIServer: "127.0.0.1:1", ServiceCIDR: netip.MustParsePrefix("172.30.0.0/16"), KubeletCA: authority,
+	core, err := render.Core(snapshot.Settings{
+		Platform: "AWS", APIServer: "127.0.0.1:1", ServiceCIDR: netip.MustParsePrefix("172.30.0.0/16"),
 		Cloud: snapshot.Cloud{Provider: "external", Config: []byte("[Global]"), CredentialProviders: kubeletv1.CredentialProviderConfig{
 			Providers: []kubeletv1.CredentialProvider{{Name: "ecr-credential-provider"}},
 		}},
 	}, programs, render.Options{Debug: true, LogSize: 100 << 20, LogAge: time.Hour, LogFlush: time.Second})
 	require.NoError(t, err)
+	spec := hostspec.Spec{Core: core, Live: render.Live(snapshot.Snapshot{
+		Platform: "AWS", APIServer: "127.0.0.1:1", KubeletCA: authority, Bootstrap: &snapshot.Token{},
+	})}
 
 	t.Run("version", func(t *testing.T) {
 		output, err := exec.CommandContext(t.Context(), tools.Path(t, "kubelet"), "--version").Output()

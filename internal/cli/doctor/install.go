@@ -2,7 +2,6 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -24,10 +23,15 @@ const reapply = "Apply Winch's manifests again."
 
 func (e *exam) cluster(ctx context.Context) error {
 	cluster, err := snapshot.Read(ctx, e.Client, e.namespace)
-	if problem, found := errors.AsType[*snapshot.Problem](err); found {
-		e.report(Fail, "The cluster cannot take Windows nodes: "+string(problem.Reason), problem.Message)
-	} else if err != nil {
+	if err != nil {
 		return err
+	}
+	for _, problem := range cluster.Problems {
+		if cluster.Settings == nil || !cluster.CanJoin() {
+			e.report(Fail, "The cluster cannot take Windows nodes: "+string(problem.Reason), problem.Message)
+		} else {
+			e.report(Warn, "Hosts keep what they have of an input that cannot be read", problem.Message)
+		}
 	}
 	namespace, installed, err := upstream.Find(ctx, e.Client)
 	if err != nil {

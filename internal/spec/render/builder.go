@@ -10,7 +10,7 @@ import (
 
 // builder gathers a core. The methods below add something to it and give its path on the host.
 type builder struct {
-	cluster snapshot.Snapshot
+	cluster snapshot.Settings
 	options Options
 	// minor is the Kubernetes release of the payload: 36 for v1.36.2.
 	minor    uint

@@ -7,9 +7,11 @@ import (
 	"github.com/winch-operator/winch/internal/spec/payload"
 )
 
+// PauseImage is the image that holds each pod's network.
+const PauseImage = "mcr.microsoft.com/oss/kubernetes/pause:3.9"
+
 const (
 	containerdService = "containerd"
-	pauseImage        = "mcr.microsoft.com/oss/kubernetes/pause:3.9"
 	processRuntime    = "runhcs-wcow-process"
 )
 
@@ -68,7 +70,7 @@ type runtimeSettings struct {
 func containerdConfig() []byte {
 	settings := containerdSettings{Version: 2, DisabledPlugins: []string{"io.containerd.nri.v1.nri"}}
 	cri := &settings.Plugins.CRI
-	cri.SandboxImage = pauseImage
+	cri.SandboxImage = PauseImage
 	cri.PullProgressTimeout = "30m0s" // Unpacking one Windows layer can outlast the default.
 	cri.CNI.BinDir, cri.CNI.ConfDir, cri.CNI.IPPref = cniDir, cniConfigDir, "ipv4"
 	cri.Registry.ConfigPath = registriesDir

@@ -10,17 +10,32 @@ import (
 	"github.com/winch-operator/winch/internal/spec/snapshot"
 )
 
-// live gives what can change under running pods. Whatever the cluster has yet to issue, hosts keep as they have it.
-func live(cluster snapshot.Snapshot) hostspec.Live {
+// Live gives what can change under running pods. Whatever the cluster cannot give just now, hosts keep as they have it.
+func Live(cluster snapshot.Snapshot) hostspec.Live {
 	live := hostspec.Live{TrustedRoots: cluster.Trust.Roots, KeepRoots: cluster.Trust.Incomplete}
 	add := func(path string, content []byte) {
 		live.Files = append(live.Files, hostspec.File{Path: path, Content: content})
 	}
 	keep := func(paths ...string) { live.KeepFiles = append(live.KeepFiles, paths...) }
+	addKubeconfig := func(path, user string, token *snapshot.Token) {
+		if token == nil || cluster.APIServer == "" {
+			keep(path)
+		} else {
+			add(path, kubeconfig(cluster.APIServer, user, *token))
+		}
+	}
 
-	add(kubeletCAPath, cluster.KubeletCA)
-	add(bootstrapCAPath, cluster.Bootstrap.CA)
-	add(bootstrapKubeconfigPath, kubeconfig(cluster, kubeletService, cluster.Bootstrap))
+	if cluster.KubeletCA == nil {
+		keep(kubeletCAPath)
+	} else {
+		add(kubeletCAPath, cluster.KubeletCA)
+	}
+	if cluster.Bootstrap == nil {
+		keep(bootstrapCAPath)
+	} else {
+		add(bootstrapCAPath, cluster.Bootstrap.CA)
+	}
+	addKubeconfig(bootstrapKubeconfigPath, kubeletService, cluster.Bootstrap)
 	if cluster.Trust.Incomplete {
 		keep(trustBundlePath)
 	} else {
@@ -32,26 +47,28 @@ func live(cluster snapshot.Snapshot) hostspec.Live {
 		add(exporterCertificatePath, pair.Certificate)
 		add(exporterKeyPath, pair.Key)
 	}
-	if token := cluster.AzureNodeManager; token != nil {
-		add(azureKubeconfigPath, kubeconfig(cluster, azureNodeManagerService, *token))
-	} else if cluster.Platform == configv1.AzurePlatformType {
-		keep(azureKubeconfigPath)
+	if cluster.Platform == configv1.AzurePlatformType || cluster.Platform == "" {
+		addKubeconfig(azureKubeconfigPath, azureNodeManagerService, cluster.AzureNodeManager)
 	}
 	for _, registry := range registries(cluster.Mirrors, cluster.Logins) {
-		add(registry.path(), registry.hostsTOML())
+		if cluster.Logins == nil {
+			keep(registry.path())
+		} else {
+			add(registry.path(), registry.hostsTOML())
+		}
 	}
 	return live
 }
 
-func apiServerURL(cluster snapshot.Snapshot) string { return "https://" + cluster.APIServer }
+func apiServerURL(address string) string { return "https://" + address }
 
-func kubeconfig(cluster snapshot.Snapshot, user string, token snapshot.Token) []byte {
+func kubeconfig(apiServer, user string, token snapshot.Token) []byte {
 	const local = "local"
 	return indentedJSON(clientcmdv1.Config{
 		APIVersion: "v1",
 		Kind:       "Config",
 		Clusters: []clientcmdv1.NamedCluster{
-			{Name: local, Cluster: clientcmdv1.Cluster{Server: apiServerURL(cluster), CertificateAuthorityData: token.CA}},
+			{Name: local, Cluster: clientcmdv1.Cluster{Server: apiServerURL(apiServer), CertificateAuthorityData: token.CA}},
 		},
 		AuthInfos:      []clientcmdv1.NamedAuthInfo{{Name: user, AuthInfo: clientcmdv1.AuthInfo{Token: token.Bearer}}},
 		Contexts:       []clientcmdv1.NamedContext{{Name: user, Context: clientcmdv1.Context{Cluster: local, AuthInfo: user}}},

@@ -21,7 +21,7 @@ func (b *builder) addHybridOverlay() {
 		"--cert-dir=" + b.directory(cniConfigDir),
 		"--cert-duration=24h",
 		// It renews its certificate through these two, and not through the kubeconfig.
-		"--k8s-apiserver=" + apiServerURL(b.cluster),
+		"--k8s-apiserver=" + apiServerURL(b.cluster.APIServer),
 		"--k8s-cacert", bootstrapCAPath,
 		"--windows-service",
 		"--logfile", b.logFile("hybrid-overlay"),

@@ -21,12 +21,15 @@ import (
 const release = "v1.36.2"
 
 func snapshotOn(platform configv1.PlatformType) snapshot.Snapshot {
-	return snapshot.Snapshot{
+	settings := &snapshot.Settings{
 		Platform: platform, APIServer: "api-int.example:6443", ServiceCIDR: netip.MustParsePrefix("10.96.0.0/12"),
-		Bootstrap: snapshot.Token{Bearer: "token", CA: []byte("api CA")}, KubeletCA: []byte("kubelet CA"),
 		Cloud: snapshot.Cloud{CredentialProviders: kubeletv1.CredentialProviderConfig{
 			Providers: []kubeletv1.CredentialProvider{{Name: "linux-only"}, {Name: "ecr-credential-provider"}},
 		}},
+	}
+	return snapshot.Snapshot{
+		Settings: settings, Platform: platform, APIServer: settings.APIServer, Logins: map[string]string{},
+		Bootstrap: &snapshot.Token{Bearer: "token", CA: []byte("api CA")}, KubeletCA: []byte("kubelet CA"),
 	}
 }
 
@@ -42,9 +45,9 @@ func parseOptions(args ...string) (Options, error) {
 func specOf(t *testing.T, cluster snapshot.Snapshot, kubeletVersion string) hostspec.Spec {
 	options, err := parseOptions()
 	require.NoError(t, err)
-	spec, err := Spec(cluster, payloadtest.Load(t, payloadtest.Files(kubeletVersion)), options)
+	core, err := Core(*cluster.Settings, payloadtest.Load(t, payloadtest.Files(kubeletVersion)), options)
 	require.NoError(t, err)
-	return spec
+	return hostspec.Spec{Core: core, Live: Live(cluster)}
 }
 
 func filesOf(spec hostspec.Spec) map[string]string {
@@ -108,9 +111,9 @@ func TestNoPlatformGetsAScriptOrAServiceThatRunsThroughAShell(t *testing.T) {
 func TestAPlatformsProgramIsMissedOnlyThere(t *testing.T) {
 	files := payloadtest.Files(release)
 	delete(files, "azure-cloud-node-manager.exe")
-	_, err := Spec(snapshotOn("AWS"), payloadtest.Load(t, files), Options{})
+	_, err := Core(*snapshotOn("AWS").Settings, payloadtest.Load(t, files), Options{})
 	require.NoError(t, err)
-	_, err = Spec(snapshotOn("Azure"), payloadtest.Load(t, files), Options{})
+	_, err = Core(*snapshotOn("Azure").Settings, payloadtest.Load(t, files), Options{})
 	assert.ErrorContains(t, err, "lacks azure-cloud-node-manager.exe")
 }
 
@@ -121,22 +124,18 @@ func TestRotationsAndMirrorsLeaveTheCoreAloneAndWhatIsNotIssuedIsKept(t *testing
 	assert.True(t, before.Live.KeepRoots)
 	assert.ElementsMatch(t, []string{trustBundlePath, exporterCertificatePath, exporterKeyPath, azureKubeconfigPath}, before.Live.KeepFiles)
 
-	cluster.KubeletCA, cluster.Bootstrap = []byte("rotated\r\n"), snapshot.Token{Bearer: "new", CA: []byte("new")}
+	cluster.KubeletCA, cluster.Bootstrap = []byte("rotated\r\n"), &snapshot.Token{Bearer: "new", CA: []byte("new")}
 	cluster.Trust, cluster.Mirrors = snapshot.Trust{Roots: [][]byte{{1}}}, mirrorCases
 	cluster.Exporter, cluster.AzureNodeManager = &snapshot.KeyPair{Key: []byte("key")}, &snapshot.Token{Bearer: "azure"}
 	after := specOf(t, cluster, release)
 	assert.Equal(t, before.Core, after.Core)
 	assert.Empty(t, after.Live.KeepFiles)
 	assert.Equal(t, "rotated\r\n", filesOf(after)[`C:\k\kubelet-ca.crt`])
-
-	withoutPayload, err := Spec(cluster, nil, Options{})
-	require.NoError(t, err)
-	assert.Equal(t, hostspec.Spec{Live: after.Live}, withoutPayload)
 }
 
 func TestTheProxyKeepsItsCommasAndReachesOnlyWhoNeedsIt(t *testing.T) {
 	cluster := snapshotOn("AWS")
-	cluster.Proxy = snapshot.Proxy{HTTPS: "http://proxy.example", Except: ".example.com,10.0.0.0/16"}
+	cluster.Settings.Proxy = snapshot.Proxy{HTTPS: "http://proxy.example", Except: ".example.com,10.0.0.0/16"}
 	for _, service := range specOf(t, cluster, release).Core.Services {
 		var want []string
 		if service.Name == "containerd" || service.Name == "kubelet" {
@@ -148,7 +147,7 @@ func TestTheProxyKeepsItsCommasAndReachesOnlyWhoNeedsIt(t *testing.T) {
 
 func TestTheNetworkFollowsTheClusterAndTheOverlayCanRenewItsCertificate(t *testing.T) {
 	cluster := snapshotOn("VSphere")
-	cluster.VXLANPort = 9898
+	cluster.Settings.VXLANPort = 9898
 	spec := specOf(t, cluster, release)
 	assert.Contains(t, commandOf(spec, "hybrid-overlay-node"), `--k8s-apiserver=https://api-int.example:6443 --k8s-cacert C:\k\bootstrap-ca.crt`)
 	assert.Contains(t, commandOf(spec, "hybrid-overlay-node"), "--hybrid-overlay-vxlan-port 9898")
@@ -156,13 +155,13 @@ func TestTheNetworkFollowsTheClusterAndTheOverlayCanRenewItsCertificate(t *testi
 	assert.Contains(t, filesOf(spec)[cniConfigPath], `"destinationPrefix": "10.96.0.0/12"`)
 	assert.EqualValues(t, 9898, spec.Core.Needs.VXLANPort)
 
-	cluster.VXLANPort = 4789
+	cluster.Settings.VXLANPort = 4789
 	assert.Zero(t, specOf(t, cluster, release).Core.Needs.VXLANPort, "Server 2019 can use the default port")
 }
 
 func TestFlagsFollowThePayloadsRelease(t *testing.T) {
 	cluster := snapshotOn("Azure")
-	cluster.Cloud.Config = []byte(hostspec.NodeName)
+	cluster.Settings.Cloud.Config = []byte(hostspec.NodeName)
 	old, recent := specOf(t, cluster, "v1.33.4"), specOf(t, cluster, "v1.34.0")
 	assert.NotContains(t, commandOf(old, "kubelet"), "-log-file-size")
 	assert.Contains(t, commandOf(recent, "kubelet"), "-log-file-size=104857600 -log-file-age=168h0m0s")
@@ -179,9 +178,9 @@ func TestTheAgentRotatesTheLogsThatNoProgramDoes(t *testing.T) {
 	assert.ElementsMatch(t, always, specOf(t, snapshotOn("None"), release).Core.Logs)
 	assert.ElementsMatch(t, append(always, log("kubelet"), log("kube-proxy")), specOf(t, snapshotOn("None"), "v1.33.4").Core.Logs)
 
-	off, err := Spec(snapshotOn("None"), payloadtest.Load(t, payloadtest.Files(release)), Options{})
+	off, err := Core(*snapshotOn("None").Settings, payloadtest.Load(t, payloadtest.Files(release)), Options{})
 	require.NoError(t, err)
-	assert.Empty(t, off.Core.Logs)
+	assert.Empty(t, off.Logs)
 }
 
 func TestSlipsInLogSettingsAreRefused(t *testing.T) {

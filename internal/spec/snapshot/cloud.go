@@ -20,20 +20,20 @@ var providerName = regexp.MustCompile(`^[A-Za-z0-9_-]*$`)
 // Cloud is how the kubelets of Linux workers are tied to the cloud.
 type Cloud struct {
 	// Provider is their --cloud-provider.
-	Provider string
+	Provider string `json:"provider,omitempty"`
 	// Config is the content of their --cloud-config, if they have one.
-	Config []byte
+	Config []byte `json:"config,omitempty"`
 	// CredentialProviders is their configuration for ECR, if they have one.
-	CredentialProviders kubeletconfigv1.CredentialProviderConfig
+	CredentialProviders kubeletconfigv1.CredentialProviderConfig `json:"credentialProviders,omitzero"`
 }
 
 func renderedConfig(pool *mcfgv1.MachineConfigPool) string {
 	return cmp.Or(pool.Spec.Configuration.Name, pool.Status.Configuration.Name)
 }
 
-func (s source) cloud(ctx context.Context, snapshot *Snapshot) (err error) {
+func (r *reading) cloud(ctx context.Context) (err error) {
 	var pool mcfgv1.MachineConfigPool
-	if err := s.get(ctx, "", workerPool, &pool); err != nil {
+	if err := r.get(ctx, "", workerPool, &pool, nil); err != nil {
 		return err
 	}
 	name := renderedConfig(&pool)
@@ -41,10 +41,10 @@ func (s source) cloud(ctx context.Context, snapshot *Snapshot) (err error) {
 		return notReady("MachineConfigPool %q is missing or names no rendered MachineConfig; %s", workerPool, checkMachineConfig)
 	}
 	var config mcfgv1.MachineConfig
-	if err := s.get(ctx, "", name, &config); err != nil {
+	if err := r.get(ctx, "", name, &config, nil); err != nil {
 		return err
 	}
-	if snapshot.Cloud, err = parseCloud(config.Spec.Config.Raw); err != nil {
+	if r.settings.Cloud, err = parseCloud(config.Spec.Config.Raw); err != nil {
 		return notReady("MachineConfig %q of the worker pool is unusable: %v; %s", name, err, checkMachineConfig)
 	}
 	return nil

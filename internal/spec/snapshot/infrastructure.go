@@ -3,6 +3,8 @@ package snapshot
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
@@ -13,13 +15,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// ErrNoPlatform says that the cluster does not tell its platform. A snapshot's problems say why.
+var ErrNoPlatform = errors.New("the cluster's platform is unknown")
+
 // Platform reads the cluster's platform alone, which is all that user data depends on.
 func Platform(ctx context.Context, reader client.Reader) (configv1.PlatformType, error) {
-	var infrastructure configv1.Infrastructure
-	if err := (source{reader: reader}).get(ctx, "", singleton, &infrastructure); err != nil {
-		return "", err
+	r := &reading{reader: reader}
+	if err := r.take(ctx, r.infrastructure); err != nil || r.Platform != "" {
+		return r.Platform, err
 	}
-	return platformOf(infrastructure.Status)
+	return "", fmt.Errorf("%w: %s", ErrNoPlatform, r.Problems[0].Message)
 }
 
 func platformOf(status configv1.InfrastructureStatus) (configv1.PlatformType, error) {
@@ -32,15 +37,15 @@ func platformOf(status configv1.InfrastructureStatus) (configv1.PlatformType, er
 	return "", notReady("Infrastructure %q has no status.platformStatus.type; check `oc get clusteroperator config-operator`", singleton)
 }
 
-func (s source) infrastructure(ctx context.Context, snapshot *Snapshot) (err error) {
+func (r *reading) infrastructure(ctx context.Context) (err error) {
 	var infrastructure configv1.Infrastructure
-	if err := s.get(ctx, "", singleton, &infrastructure); err != nil {
+	if err := r.getSingleton(ctx, "Infrastructure", &infrastructure); err != nil {
 		return err
 	}
-	if snapshot.Platform, err = platformOf(infrastructure.Status); err != nil {
+	if r.Platform, err = platformOf(infrastructure.Status); err != nil {
 		return err
 	}
-	snapshot.APIServer, err = apiServerAddress(infrastructure.Status.APIServerInternalURL)
+	r.APIServer, err = apiServerAddress(infrastructure.Status.APIServerInternalURL)
 	return err
 }
 

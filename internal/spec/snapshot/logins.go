@@ -24,23 +24,22 @@ type dockerLogin struct {
 }
 
 // logins reads the pull secret only for mirrors, so that without them a broken one stops nothing.
-func (s source) logins(ctx context.Context, snapshot *Snapshot) (err error) {
-	if len(snapshot.Mirrors) == 0 {
+func (r *reading) logins(ctx context.Context) (err error) {
+	if len(r.Mirrors) == 0 {
 		return nil
 	}
 	var secret corev1.Secret
-	if err := s.get(ctx, names.ConfigNamespace, names.PullSecret, &secret); err != nil {
+	absent := notReady("Secret %s/%s is missing; every cluster has one, so restore it from a backup", names.ConfigNamespace, names.PullSecret)
+	if err := r.get(ctx, names.ConfigNamespace, names.PullSecret, &secret, absent); err != nil {
 		return err
 	}
-	if config := secret.Data[corev1.DockerConfigJsonKey]; len(config) > 0 {
-		snapshot.Logins, err = parseLogins(config)
-	}
+	r.Logins, err = parseLogins(secret.Data[corev1.DockerConfigJsonKey])
 	return err
 }
 
 func parseLogins(text []byte) (map[string]string, error) {
 	var config dockerConfig
-	if json.Unmarshal(text, &config) != nil { // The error could quote a password.
+	if json.Unmarshal(text, &config) != nil || config.Auths == nil { // The error could quote a password.
 		return nil, notReady("%s of Secret %s/%s is not a Docker configuration; correct it with `oc set data`",
 			corev1.DockerConfigJsonKey, names.ConfigNamespace, names.PullSecret)
 	}

@@ -20,26 +20,26 @@ type MirrorRule struct {
 }
 
 // mirrors lists digest rules and then tag rules, each by the name of their set.
-func (s source) mirrors(ctx context.Context, snapshot *Snapshot) error {
+func (r *reading) mirrors(ctx context.Context) error {
 	var digests configv1.ImageDigestMirrorSetList
-	if err := s.reader.List(ctx, &digests); err != nil {
+	if err := r.reader.List(ctx, &digests); err != nil {
 		return fmt.Errorf("listing ImageDigestMirrorSets: %w", err)
 	}
 	slices.SortFunc(digests.Items, func(a, b configv1.ImageDigestMirrorSet) int { return strings.Compare(a.Name, b.Name) })
 	for _, set := range digests.Items {
 		for _, entry := range set.Spec.ImageDigestMirrors {
-			snapshot.addMirrors(MirrorRule{Source: entry.Source}, entry.Mirrors, entry.MirrorSourcePolicy)
+			r.addMirrors(MirrorRule{Source: entry.Source}, entry.Mirrors, entry.MirrorSourcePolicy)
 		}
 	}
 
 	var tags configv1.ImageTagMirrorSetList
-	if err := s.reader.List(ctx, &tags); err != nil {
+	if err := r.reader.List(ctx, &tags); err != nil {
 		return fmt.Errorf("listing ImageTagMirrorSets: %w", err)
 	}
 	slices.SortFunc(tags.Items, func(a, b configv1.ImageTagMirrorSet) int { return strings.Compare(a.Name, b.Name) })
 	for _, set := range tags.Items {
 		for _, entry := range set.Spec.ImageTagMirrors {
-			snapshot.addMirrors(MirrorRule{Source: entry.Source, ByTag: true}, entry.Mirrors, entry.MirrorSourcePolicy)
+			r.addMirrors(MirrorRule{Source: entry.Source, ByTag: true}, entry.Mirrors, entry.MirrorSourcePolicy)
 		}
 	}
 	return nil

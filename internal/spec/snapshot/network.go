@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"net/netip"
 	"strings"
@@ -16,20 +15,18 @@ import (
 // maxServiceBits leaves room for the cluster's DNS, which is address 10 of the service network.
 const maxServiceBits = 28
 
-func (s source) serviceNetwork(ctx context.Context, snapshot *Snapshot) error {
+func (r *reading) serviceNetwork(ctx context.Context) error {
 	var network configv1.Network
-	if err := s.get(ctx, "", singleton, &network); err != nil {
+	if err := r.getSingleton(ctx, "network.config", &network); err != nil {
 		return err
 	}
 	if kind := network.Spec.NetworkType; kind != "" && !strings.EqualFold(kind, string(operatorv1.NetworkTypeOVNKubernetes)) {
-		return &Problem{
-			Reason:  reason.NoHybridOverlay,
-			Message: fmt.Sprintf("the cluster's network type is %q; Windows nodes need OVNKubernetes with its hybrid overlay, so migrate to it", kind),
-		}
+		return problem(reason.NoHybridOverlay.Because(
+			"the network type of network.config %q is %q; Windows nodes need OVNKubernetes with its hybrid overlay, so migrate to it", singleton, kind))
 	}
 	for _, text := range network.Spec.ServiceNetwork {
 		if cidr, err := netip.ParsePrefix(strings.TrimSpace(text)); err == nil && cidr.Addr().Is4() && cidr.Bits() <= maxServiceBits {
-			snapshot.ServiceCIDR = cidr.Masked()
+			r.settings.ServiceCIDR = cidr.Masked()
 			return nil
 		}
 	}
@@ -37,14 +34,14 @@ func (s source) serviceNetwork(ctx context.Context, snapshot *Snapshot) error {
 		singleton, network.Spec.ServiceNetwork, maxServiceBits)
 }
 
-func (s source) hybridOverlay(ctx context.Context, snapshot *Snapshot) error {
+func (r *reading) hybridOverlay(ctx context.Context) error {
 	var network operatorv1.Network
-	if err := s.get(ctx, "", singleton, &network); err != nil {
+	if err := r.getSingleton(ctx, "network.operator", &network); err != nil {
 		return err
 	}
 	ovn := network.Spec.DefaultNetwork.OVNKubernetesConfig
 	if ovn == nil || ovn.HybridOverlayConfig == nil || len(ovn.HybridOverlayConfig.HybridClusterNetwork) == 0 {
-		return &Problem{
+		return problem{
 			Reason: reason.NoHybridOverlay,
 			Message: "the OVN hybrid overlay is off; run `oc edit network.operator cluster` and give " +
 				"spec.defaultNetwork.ovnKubernetesConfig.hybridOverlayConfig.hybridClusterNetwork " +
@@ -52,10 +49,10 @@ func (s source) hybridOverlay(ctx context.Context, snapshot *Snapshot) error {
 		}
 	}
 	if port := ovn.HybridOverlayConfig.HybridOverlayVXLANPort; port != nil {
-		snapshot.VXLANPort = *port
+		r.settings.VXLANPort = *port
 	}
-	if snapshot.VXLANPort > math.MaxUint16 {
-		return notReady("hybridOverlayVXLANPort of network.operator %q is %d; set it to a UDP port", singleton, snapshot.VXLANPort)
+	if r.settings.VXLANPort > math.MaxUint16 {
+		return notReady("hybridOverlayVXLANPort of network.operator %q is %d; set it to a UDP port", singleton, r.settings.VXLANPort)
 	}
 	return nil
 }

@@ -1,19 +1,12 @@
 package snapshot
 
-import (
-	"fmt"
+import "github.com/winch-operator/winch/internal/reason"
 
-	"github.com/winch-operator/winch/internal/reason"
-)
+// problem is an input that is missing or garbled, as opposed to a failure of the reader.
+type problem reason.Cause
 
-// Problem is why the cluster cannot take Windows nodes. Its message holds the fix, and no secret.
-type Problem struct {
-	Reason  reason.Reason
-	Message string
-}
-
-func (p *Problem) Error() string { return p.Message }
+func (p problem) Error() string { return p.Message }
 
 func notReady(format string, args ...any) error {
-	return &Problem{Reason: reason.ClusterNotReady, Message: fmt.Sprintf(format, args...)}
+	return problem(reason.ClusterNotReady.Because(format, args...))
 }

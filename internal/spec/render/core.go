@@ -13,15 +13,11 @@ import (
 	"github.com/winch-operator/winch/internal/spec/snapshot"
 )
 
-// Spec gives the spec that all hosts share. With no payload it has no core, so hosts keep the one they have.
-func Spec(cluster snapshot.Snapshot, programs *payload.Payload, options Options) (hostspec.Spec, error) {
-	live := live(cluster)
-	if programs == nil {
-		return hostspec.Spec{Live: live}, nil
-	}
+// Core gives the core that hosts with these settings share.
+func Core(cluster snapshot.Settings, programs *payload.Payload, options Options) (*hostspec.Core, error) {
 	release, err := version.ParseMajorMinor(programs.KubeletVersion())
 	if err != nil {
-		return hostspec.Spec{}, fmt.Errorf("reading the kubelet's version: %w", err)
+		return nil, fmt.Errorf("reading the kubelet's version: %w", err)
 	}
 	b := builder{cluster: cluster, options: options, minor: release.Minor()}
 	b.core = hostspec.Core{NodeName: nameSource(cluster.Platform), Containers: true}
@@ -41,11 +37,11 @@ func Spec(cluster snapshot.Snapshot, programs *payload.Payload, options Options)
 	for _, program := range b.programs {
 		blob, err := programs.Blob(program)
 		if err != nil {
-			return hostspec.Spec{}, err
+			return nil, err
 		}
 		b.core.Files = append(b.core.Files, hostspec.File{Path: programPath(program), Blob: &blob})
 	}
-	return hostspec.Spec{Core: &b.core, Live: live}, nil
+	return &b.core, nil
 }
 
 func nameSource(platform configv1.PlatformType) hostspec.NameSource {
