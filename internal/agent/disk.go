@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"github.com/winch-operator/winch/internal/hostspec"
 )
 
 var (
@@ -70,13 +72,28 @@ func (d disk) write(path string, content io.Reader, wantHash string) (knownHash,
 		err = errWrongHash
 	}
 	if err == nil {
-		err = d.replace(path, draft)
+		err = d.moveIn(path, draft)
 	}
 	if err != nil {
 		_ = d.files.Remove(draft)
 		return knownHash{}, err
 	}
 	return stamped(info, hash), nil
+}
+
+// moveIn gives a file its name by a rename inside its own directory. To a program that watches the directory, a file
+// that comes from elsewhere is only created, and containerd loads no CNI file for that. A kill between the two
+// steps leaves the path as it was, so the next pass makes both again.
+func (d disk) moveIn(path, draft string) error {
+	part := path + hostspec.PartSuffix
+	err := d.files.Rename(draft, part)
+	if err == nil {
+		err = d.replace(path, part)
+	}
+	if err != nil {
+		_ = d.files.Remove(part)
+	}
+	return err
 }
 
 func (d disk) replace(path, with string) error {

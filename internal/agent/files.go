@@ -3,6 +3,7 @@ package agent
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/winch-operator/winch/internal/hostspec"
@@ -80,7 +81,7 @@ func (p *pass) removeStrayFiles(ctx context.Context) {
 					return err
 				}
 			}
-			if err := p.removeFile(path); err != nil {
+			if err := errors.Join(p.removeFile(path+hostspec.PartSuffix), p.removeFile(path)); err != nil {
 				return err
 			}
 			p.state.Inventory.Files, p.unsaved = withoutFold(p.state.Inventory.Files, path), true

@@ -250,3 +250,16 @@ func TestOvertakenCommandLeavesTheNewerRequest(t *testing.T) {
 	assert.Empty(t, output.String())
 	assert.True(t, r.has(r.inbox("request.json")))
 }
+
+// containerd ignores a file that is moved into its CNI directory from another one.
+func TestWatchedFileGetsItsNameInsideItsOwnDirectory(t *testing.T) {
+	r := joined(t)
+	r.Reboot()
+	r.await(r.serving)
+	arrivals := slices.DeleteFunc(r.Journal(simhost.FileRenamed), func(e simhost.Event) bool { return e.Subject != cniFile })
+	require.Len(t, arrivals, 2, "at the join and after the boot")
+	for _, arrival := range arrivals {
+		assert.Equal(t, simhost.Dir(cniFile), simhost.Dir(arrival.Detail))
+		assert.NotRegexp(t, `\.(conf|conflist|json)$`, arrival.Detail, "containerd would load the draft")
+	}
+}

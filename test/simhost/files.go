@@ -107,7 +107,7 @@ func (p *Process) rename(from, to string, replace bool) error {
 	return p.onPath("rename", from+" to "+to, func(h *Host) error {
 		err := h.disk.rename(from, to, replace)
 		if err == nil {
-			h.record(Event{Kind: FileRenamed, Subject: to})
+			h.record(Event{Kind: FileRenamed, Subject: to, Detail: from})
 		}
 		return err
 	})

@@ -46,7 +46,7 @@ const (
 	// FileUploaded is a file written over SFTP, and FileWritten one written by a process.
 	FileUploaded EventKind = "FileUploaded"
 	FileWritten  EventKind = "FileWritten"
-	// FileRenamed has the new path as its subject.
+	// FileRenamed has the new path as its subject, and the old one as its detail.
 	FileRenamed EventKind = "FileRenamed"
 	FileRemoved EventKind = "FileRemoved"
 
