@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/winch-operator/winch/certs"
+	"github.com/winch-operator/winch/internal/kube/leader"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/rules/window"
 	"github.com/winch-operator/winch/internal/version"
@@ -29,6 +30,7 @@ type settings struct {
 	fleet                         fleet.Options
 	lifecycle                     lifecycle.Options
 	certs                         certs.Options
+	lease                         leader.Timing
 	resolver                      string
 	machineGrace                  time.Duration
 	metricsAddress, healthAddress string
@@ -60,6 +62,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*settings, error) {
 	flags.StringVar(&s.profilingAddress, "pprof-bind-address", "", "where to serve Go's profiles, with no authentication (default nowhere)")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "debug, info or error")
 	s.fleet.Render.Bind(flags)
+	s.lease.Bind(flags)
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func run(ctx context.Context, s *settings) error {
 	if err != nil {
 		return err
 	}
-	lock, err := leader.NewLock(config, s.namespace, func() { exit(errors.New("another replica has taken the lead")) })
+	lock, err := leader.NewLock(config, s.namespace, s.lease, func() { exit(errors.New("another replica has taken the lead")) })
 	if err != nil {
 		return err
 	}
@@ -75,9 +75,9 @@ func run(ctx context.Context, s *settings) error {
 		LeaderElectionID:                    names.Operator,
 		LeaderElectionResourceLockInterface: lock,
 		LeaderElectionReleaseOnCancel:       true,
-		LeaseDuration:                       new(leader.LeaseDuration),
-		RenewDeadline:                       new(leader.RenewDeadline),
-		RetryPeriod:                         new(leader.RetryPeriod),
+		LeaseDuration:                       &s.lease.LeaseDuration,
+		RenewDeadline:                       &s.lease.RenewDeadline,
+		RetryPeriod:                         &s.lease.RetryPeriod,
 	})
 	if err != nil {
 		return err
@@ -95,9 +95,9 @@ func run(ctx context.Context, s *settings) error {
 		webhooks.Setup(mgr, s.namespace),
 		keys.Setup(mgr, s.namespace),
 		byoh.Setup(mgr, s.namespace, s.resolver),
-		csr.Setup(mgr, s.namespace, hosts, driver),
+		csr.Setup(mgr, s.namespace, hosts, driver, new(csr.Backlog)),
 		findings.Setup(mgr, s.namespace),
-		invalidzone.Setup(mgr, s.machineGrace),
+		invalidzone.Setup(mgr, s.namespace, s.machineGrace),
 		azuretoken.Setup(mgr, s.namespace),
 		takeover.Setup(mgr, s.namespace),
 		monitoring.Setup(mgr, s.namespace),

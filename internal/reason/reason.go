@@ -63,6 +63,8 @@ var (
 	Unresolvable        = define("Unresolvable", traits{})
 	AlreadyManaged      = define("AlreadyManaged", traits{})
 
+	ServingCertificatePending = define("ServingCertificatePending", traits{})
+
 	// Trouble with the whole fleet.
 	KeyMissing        = define("KeyMissing", traits{})
 	KeyInvalid        = define("KeyInvalid", traits{})

@@ -48,7 +48,7 @@ rules:
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [list, watch, patch, delete]
+    verbs: [get, list, watch, patch, delete]
   # Drains.
   - apiGroups: [""]
     resources: [pods]

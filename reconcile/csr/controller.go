@@ -1,5 +1,5 @@
 // Package csr approves the certificate requests of Winch's kubelets that nothing else in the cluster will.
-// It never denies one, and says nothing about those that it leaves.
+// It never denies one. A serving request that nobody approves goes into the Backlog.
 package csr
 
 import (
@@ -20,8 +20,8 @@ import (
 
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/kube/controllers"
+	"github.com/winch-operator/winch/internal/kube/upstream"
 	"github.com/winch-operator/winch/internal/reason"
-	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -31,17 +31,23 @@ type Agents interface {
 	OnBootstrap(func())
 }
 
+// Hosts knows which host has claimed a node name.
+type Hosts interface {
+	Owner(node string) (record.Key, bool)
+}
+
 type controller struct {
 	namespace string
 	client    client.Client
-	// owner gives the host that has claimed a node name.
-	owner  func(node string) (record.Key, bool)
-	agents Agents
+	live      client.Reader
+	owner     func(node string) (record.Key, bool)
+	agents    Agents
+	backlog   *Backlog
 }
 
-// Setup adds the controller to a manager.
-func Setup(mgr ctrl.Manager, namespace string, hosts *fleet.Fleet, agents Agents) error {
-	c := &controller{namespace: namespace, client: mgr.GetClient(), owner: hosts.Owner, agents: agents}
+// Setup adds the controller to a manager. It keeps the backlog up to date.
+func Setup(mgr ctrl.Manager, namespace string, hosts Hosts, agents Agents, backlog *Backlog) error {
+	c := &controller{namespace: namespace, client: mgr.GetClient(), live: mgr.GetAPIReader(), owner: hosts.Owner, agents: agents, backlog: backlog}
 	return controllers.Singleton(mgr, "csr", &certificatesv1.CertificateSigningRequest{}, &corev1.ConfigMap{}).
 		WithEventFilter(predicate.Funcs{DeleteFunc: func(event.DeleteEvent) bool { return false }}).
 		WithEventFilter(predicate.NewPredicateFuncs(func(object client.Object) bool {
@@ -64,29 +70,40 @@ func (c *controller) reconcile(ctx context.Context) (again time.Duration, err er
 	if err := c.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
 		return 0, err
 	}
+	_, standBack, err := upstream.Find(ctx, c.client, c.namespace)
+	if err != nil {
+		return 0, err
+	}
 	var failures []error
+	stuck, latest := map[record.Key]reason.Cause{}, latestServing(requests.Items)
 	for i := range requests.Items {
-		request, ok := parse(&requests.Items[i])
+		filed := &requests.Items[i]
+		request, ok := parse(filed)
 		if !ok {
 			continue
 		}
 		// The ledger may still be loading, and no event says when it is done.
 		again = recheck
-		host, err := c.host(ctx, request.node, nodes.Items)
-		if host != nil && host.vouchesFor(request) {
-			err = c.approve(ctx, requests.Items[i].DeepCopy(), host)
+		host, err := c.host(ctx, request, nodes.Items)
+		switch {
+		case host == nil, standBack:
+		case host.vouchesFor(request):
+			err = c.approve(ctx, filed.DeepCopy(), host)
+		case latest[filed.Spec.Username] == filed && time.Since(request.created) >= approvalTime:
+			stuck[host.key] = host.explain(filed.Name, request)
 		}
 		failures = append(failures, client.IgnoreNotFound(err))
 	}
+	c.backlog.set(stuck)
 	return again, errors.Join(failures...)
 }
 
 // recheck is how often kubelets' requests that are still pending are looked at again.
 const recheck = 5 * time.Second
 
-// host gives the host that has claimed a node name, or nil if there is none that Winch may speak for.
-func (c *controller) host(ctx context.Context, nodeName string, nodes []corev1.Node) (*host, error) {
-	key, ok := c.owner(nodeName)
+// host gives the host that has claimed a request's node name, or nil if there is none that Winch may speak for.
+func (c *controller) host(ctx context.Context, r request, nodes []corev1.Node) (*host, error) {
+	key, ok := c.owner(r.node)
 	if !ok {
 		return nil, nil
 	}
@@ -97,7 +114,7 @@ func (c *controller) host(ctx context.Context, nodeName string, nodes []corev1.N
 		return nil, err
 	}
 	h.Record, h.created = record.Read(object), object.GetCreationTimestamp().Time
-	if h.Node != nodeName || h.State == statemachine.Deleting || h.Reason == reason.UpstreamInstalled {
+	if h.Node != r.node || h.State == statemachine.Deleting {
 		return nil, nil
 	}
 	switch object := object.(type) {
@@ -105,6 +122,14 @@ func (c *controller) host(ctx context.Context, nodeName string, nodes []corev1.N
 		h.machine = object
 	case *corev1.ConfigMap:
 		h.entry = record.ReadListed(object).Entry
+	}
+	if r.serving && h.machine == nil && len(h.foreignNames(r)) > 0 {
+		// The cache drops the record of who wrote each field.
+		var node corev1.Node
+		if err := c.live.Get(ctx, client.ObjectKey{Name: r.node}, &node); err != nil {
+			return nil, err
+		}
+		h.fromCloud = cloudNames(&node)
 	}
 	return h, nil
 }

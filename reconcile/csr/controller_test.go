@@ -2,6 +2,7 @@ package csr
 
 import (
 	"context"
+	"net"
 	"testing"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/kube/controllers"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -48,7 +50,7 @@ func TestRequestsAreApprovedPastAConflictAndOnlyByWholeName(t *testing.T) {
 			return nil
 		},
 	})
-	c := &controller{namespace: "ops", client: builder.Build(), agents: allInNeed{}, owner: func(string) (record.Key, bool) {
+	c := &controller{namespace: "ops", client: builder.Build(), agents: allInNeed{}, backlog: new(Backlog), owner: func(string) (record.Key, bool) {
 		return record.Key{Listed: true, Name: host.Name}, true
 	}}
 	for _, conflict = range []bool{true, false} {
@@ -57,4 +59,38 @@ func TestRequestsAreApprovedPastAConflictAndOnlyByWholeName(t *testing.T) {
 		require.Positive(t, result.RequeueAfter)
 	}
 	require.ElementsMatch(t, []string{"first", "second"}, approved)
+}
+
+func TestAServingRequestThatNobodyApprovesIsReported(t *testing.T) {
+	key := record.Key{Listed: true, Name: "winch-host-win1"}
+	host := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: key.Name}}
+	stored := record.Record{Memory: record.Memory{Node: "win1", Address: "10.0.0.7"}}
+	stored.Enter(statemachine.Ready, time.Now())
+	require.NoError(t, stored.Write(host))
+	api := fake.NewClientBuilder().WithObjects(host, new(node("win1", "windows", "10.0.0.7"))).Build()
+	c := &controller{namespace: "ops", client: api, live: api, agents: allInNeed{}, backlog: new(Backlog),
+		owner: func(string) (record.Key, bool) { return key, true }}
+	var told []record.Key
+	c.backlog.OnChange(func(key record.Key) { told = append(told, key) })
+	file := func(name string, age time.Duration, conditions ...certificatesv1.CertificateSigningRequestCondition) reason.Cause {
+		f := serving()
+		f.Name, f.CreationTimestamp.Time, f.Status.Conditions = name, time.Now().Add(-age), conditions
+		f.inner.IPAddresses = append(f.inner.IPAddresses, net.IP{203, 0, 113, 9})
+		f.sign(t)
+		require.NoError(t, api.Create(t.Context(), &f.CertificateSigningRequest))
+		for range 2 {
+			_, err := c.reconcile(t.Context())
+			require.NoError(t, err)
+		}
+		return c.backlog.Pending(key)
+	}
+
+	cause := file("csr-first", time.Hour)
+	require.EqualValues(t, "ServingCertificatePending", cause.Reason)
+	require.Contains(t, cause.Message, `"203.0.113.9"`)
+	require.Contains(t, cause.Message, "oc adm certificate approve csr-first")
+	require.Zero(t, file("csr-second", 5*time.Minute, certificatesv1.CertificateSigningRequestCondition{Type: certificatesv1.CertificateApproved}),
+		"the kubelet has moved on from the first")
+	require.Zero(t, file("csr-third", time.Second), "a young request may yet be approved")
+	require.Equal(t, []record.Key{key, key}, told)
 }

@@ -31,6 +31,8 @@ type host struct {
 	// bootstrapping says that its kubelet, which started no earlier than notBefore, has no certificate.
 	bootstrapping bool
 	notBefore     time.Time
+	// fromCloud are the names and addresses that the cloud's controller has given its Node.
+	fromCloud []string
 	// nodes are all of the cluster's.
 	nodes []corev1.Node
 }
@@ -47,7 +49,7 @@ func (h *host) expects(r request) bool {
 	}
 	if r.serving {
 		// The cluster's approver knows a Machine's addresses better than its host does.
-		return exists && h.machine == nil && h.ownsNames(r)
+		return exists && h.machine == nil && len(h.foreignNames(r)) == 0
 	}
 	// Every node can file a bootstrap request, so one that was lying in wait for this host is not its own.
 	if !h.bootstrapping || r.created.Before(h.notBefore.Truncate(time.Second)) || time.Since(r.created) > requestLife {
@@ -65,22 +67,20 @@ func (h *host) expects(r request) bool {
 	})
 }
 
-// ownsNames reports whether every alternative name is the host's own. What the host says of itself counts only
-// while no other Node has a claim to it.
-func (h *host) ownsNames(r request) bool {
+// foreignNames gives the alternative names that cannot be shown to be the host's own. What the host or its cloud says
+// of it counts only while no other Node has a claim to it.
+func (h *host) foreignNames(r request) []string {
 	names := slices.Clone(r.DNSNames)
 	for _, address := range r.IPAddresses {
 		names = append(names, address.String())
 	}
 	certain := []string{h.Node, h.Address, instances.Host(h.entry)}
-	for _, name := range names {
+	return slices.DeleteFunc(names, func(name string) bool {
 		name = strings.ToLower(name)
-		reported := slices.Contains(h.Addresses, name) || slices.Contains(h.Names, name) && sameHost(name, h.Node)
-		if name == "" || !slices.Contains(certain, name) && (!reported || h.anotherNodeIs(name)) {
-			return false
-		}
-	}
-	return true
+		ownName := slices.Contains(h.Names, name) && sameHost(name, h.Node)
+		reported := ownName || slices.Contains(h.Addresses, name) || slices.Contains(h.fromCloud, name)
+		return name != "" && (slices.Contains(certain, name) || reported && !h.anotherNodeIs(name))
+	})
 }
 
 // sameHost reports whether two names have the same whole first label.

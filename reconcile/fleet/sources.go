@@ -54,7 +54,7 @@ func (s *sources) target(ctx context.Context, paused bool) (*Target, error) {
 }
 
 func (s *sources) upstream(ctx context.Context) (reason.Cause, error) {
-	namespace, installed, err := upstream.Find(ctx, s.reader)
+	namespace, installed, err := upstream.Find(ctx, s.reader, s.options.Namespace)
 	if !installed {
 		return reason.Cause{}, err
 	}

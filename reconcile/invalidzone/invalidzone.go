@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/kube/notice"
 	"github.com/winch-operator/winch/internal/kube/upstream"
 	"github.com/winch-operator/winch/internal/names"
@@ -27,22 +26,22 @@ import (
 const failedByWinch = "Winch failed this Machine before any instance was asked for: "
 
 type reconciler struct {
+	namespace   string
 	client      client.Client
 	notices     *notice.Recorder
 	gracePeriod time.Duration
 	now         func() time.Time
 }
 
-func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+func (r *reconciler) pass(ctx context.Context, request reconcile.Request) (time.Duration, error) {
 	var machine machinev1beta1.Machine
 	if err := r.client.Get(ctx, request.NamespacedName, &machine); err != nil || !candidate(&machine) {
-		return reconcile.Result{}, client.IgnoreNotFound(err)
+		return 0, client.IgnoreNotFound(err)
 	}
-	if _, installed, err := upstream.Find(ctx, r.client); err != nil || installed {
-		return controllers.Result(ctx, 0, err)
+	if _, installed, err := upstream.Find(ctx, r.client, r.namespace); err != nil || installed {
+		return 0, err
 	}
-	again, err := r.step(ctx, &machine)
-	return controllers.Result(ctx, again, err)
+	return r.step(ctx, &machine)
 }
 
 // step takes one step with the Machine, whose write brings the next.

@@ -63,9 +63,9 @@ func asItIs(*machinev1beta1.Machine) {}
 func (w world) at(age time.Duration) (result reconcile.Result) {
 	key := client.ObjectKeyFromObject(w.machine)
 	for range 3 {
-		r := reconciler{w.client, notice.NewRecorder(w.client, w.client), grace, func() time.Time { return born.Add(age) }}
+		r := reconciler{"ops", w.client, notice.NewRecorder(w.client, w.client), grace, func() time.Time { return born.Add(age) }}
 		var err error
-		result, err = r.Reconcile(ctx, reconcile.Request{NamespacedName: key})
+		result.RequeueAfter, err = r.pass(ctx, reconcile.Request{NamespacedName: key})
 		require.NoError(w, err)
 	}
 	require.NoError(w, w.client.Get(ctx, key, w.machine))
@@ -132,7 +132,7 @@ func TestOtherMachinesAreLeftAlone(t *testing.T) {
 	allowing := &machinev1beta1.MachineSet{ObjectMeta: metav1.ObjectMeta{
 		Namespace: names.MachineAPINamespace, Name: "win", Annotations: map[string]string{names.AllowUnknownZone: "true"},
 	}}
-	upstream := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "anywhere", Name: names.Upstream}}
+	upstream := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: names.Upstream}}
 	for name, w := range map[string]world{
 		"Linux":              newWorld(t, func(m *machinev1beta1.Machine) { m.Labels = nil }),
 		"ignored":            newWorld(t, func(m *machinev1beta1.Machine) { m.Labels[names.IgnoreLabel] = "true" }),

@@ -23,10 +23,10 @@ import (
 )
 
 // Setup adds the controller. Machine API has the grace period in which to give a new Machine a phase.
-func Setup(mgr ctrl.Manager, gracePeriod time.Duration) error {
+func Setup(mgr ctrl.Manager, namespace string, gracePeriod time.Duration) error {
 	r := &reconciler{
 		client: mgr.GetClient(), notices: notice.NewRecorder(mgr.GetClient(), mgr.GetAPIReader()),
-		gracePeriod: gracePeriod, now: time.Now,
+		namespace: namespace, gracePeriod: gracePeriod, now: time.Now,
 	}
 	all := handler.EnqueueRequestsFromMapFunc(r.candidates)
 	return ctrl.NewControllerManagedBy(mgr).Named("doomed").
@@ -38,7 +38,7 @@ func Setup(mgr ctrl.Manager, gracePeriod time.Duration) error {
 		Watches(&configv1.Infrastructure{}, all).
 		// The one Deployment in the cache is upstream's.
 		Watches(&appsv1.Deployment{}, all).
-		Complete(r)
+		Complete(controllers.QuietEach(r.pass))
 }
 
 func candidate(machine *machinev1beta1.Machine) bool {

@@ -25,7 +25,7 @@ import (
 // syncUserData keeps the Secret in each namespace whose Machines may name it. Only new Machines ever read it.
 func (c *controller) syncUserData(ctx context.Context, key ssh.PublicKey) error {
 	// Upstream replaces every Machine when it finds user data other than its own.
-	if _, installed, err := upstream.Find(ctx, c.client); installed || err != nil {
+	if _, installed, err := upstream.Find(ctx, c.client, c.namespace); installed || err != nil {
 		return err
 	}
 	platform, err := snapshot.Platform(ctx, c.client)

@@ -92,7 +92,7 @@ func Setup(mgr ctrl.Manager, hosts *fleet.Fleet, options Options) (*Driver, erro
 			hosts.OnChange(queue.Add)
 			return nil
 		})).
-		Complete(d)
+		Complete(controllers.QuietEach(d.pass))
 }
 
 func ownKey(_ context.Context, object client.Object) []record.Key {
@@ -109,12 +109,7 @@ func (d *Driver) ownerKey(_ context.Context, node client.Object) []record.Key {
 	return nil
 }
 
-// Reconcile makes one pass over a host. It never waits on the host.
-func (d *Driver) Reconcile(ctx context.Context, key record.Key) (reconcile.Result, error) {
-	again, err := d.pass(ctx, key)
-	return controllers.Result(ctx, again, err)
-}
-
+// pass makes one pass over a host. It never waits on the host.
 func (d *Driver) pass(ctx context.Context, key record.Key) (time.Duration, error) {
 	target := d.fleet.Target(key)
 	if target == nil {

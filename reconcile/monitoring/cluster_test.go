@@ -117,7 +117,7 @@ func objectsFollowTheLabel(t *testing.T, plane *controlplane.ControlPlane, confi
 		return !strings.HasSuffix(crd.GetName(), monitoringv1.SchemeGroupVersion.Group)
 	})))
 
-	upstream := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "elsewhere", Name: names.Upstream}}
+	upstream := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.Upstream}}
 	require.NoError(t, deployments.Create(ctx, upstream))
 	assert.Zero(t, writesOf("true"), "upstream is installed")
 	require.NoError(t, deployments.Delete(ctx, upstream))

@@ -31,7 +31,7 @@ type reconciler struct {
 }
 
 func (r *reconciler) pass(ctx context.Context) (again time.Duration, err error) {
-	if _, installed, err := upstream.Find(ctx, r.cluster); err != nil || installed {
+	if _, installed, err := upstream.Find(ctx, r.cluster, r.namespace); err != nil || installed {
 		return 0, err
 	}
 	var namespace corev1.Namespace

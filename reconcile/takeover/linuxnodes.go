@@ -22,15 +22,15 @@ import (
 
 // setupLinuxNodes removes Winch's annotations from Nodes that are not Windows, where old releases of upstream left
 // them. It is the only code that writes such a Node. The one Deployment in the cache is upstream's.
-func setupLinuxNodes(mgr ctrl.Manager) error {
+func setupLinuxNodes(mgr ctrl.Manager, namespace string) error {
 	untidy := predicate.NewPredicateFuncs(func(node client.Object) bool { return len(leftovers(node.(*corev1.Node))) > 0 })
 	return controllers.Singleton(mgr, "linuxnodes", &appsv1.Deployment{}).
 		Watches(&corev1.Node{}, controllers.Enqueue, builder.WithPredicates(untidy)).
-		Complete(controllers.Quiet(func(ctx context.Context) (time.Duration, error) { return 0, clean(ctx, mgr.GetClient()) }))
+		Complete(controllers.Quiet(func(ctx context.Context) (time.Duration, error) { return 0, clean(ctx, mgr.GetClient(), namespace) }))
 }
 
-func clean(ctx context.Context, c client.Client) error {
-	if _, installed, err := upstream.Find(ctx, c); err != nil || installed {
+func clean(ctx context.Context, c client.Client, namespace string) error {
+	if _, installed, err := upstream.Find(ctx, c, namespace); err != nil || installed {
 		return err
 	}
 	var nodes corev1.NodeList

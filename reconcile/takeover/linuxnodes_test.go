@@ -24,11 +24,11 @@ func annotated(name, label, reported string) *corev1.Node {
 }
 
 func TestLeftoversGoOnceAndOnlyAfterUpstreamHas(t *testing.T) {
-	upstream := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "anywhere", Name: names.Upstream}}
+	upstream := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: names.Upstream}}
 	c := fake.NewClientBuilder().WithScheme(scheme.New()).WithObjects(upstream,
 		annotated("a-linux", "linux", "linux"), annotated("b-windows", "windows", ""), annotated("c-unlabelled", "", "windows")).Build()
 	cleaned := func() []corev1.Node {
-		require.NoError(t, clean(t.Context(), c))
+		require.NoError(t, clean(t.Context(), c, "ops"))
 		var nodes corev1.NodeList
 		require.NoError(t, c.List(t.Context(), &nodes))
 		return nodes.Items

@@ -9,5 +9,5 @@ import (
 
 // Setup adds the controllers to a manager.
 func Setup(mgr ctrl.Manager, namespace string) error {
-	return errors.Join(setupLinuxNodes(mgr), setupToken(mgr, namespace))
+	return errors.Join(setupLinuxNodes(mgr, namespace), setupToken(mgr, namespace))
 }

@@ -37,7 +37,7 @@ func (r revoker) reconcile(ctx context.Context) (time.Duration, error) {
 	if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: names.UpstreamDaemon}, &token); err != nil {
 		return 0, client.IgnoreNotFound(err)
 	}
-	if _, installed, err := upstream.Find(ctx, r.client); installed || err != nil {
+	if _, installed, err := upstream.Find(ctx, r.client, r.namespace); installed || err != nil {
 		return 0, err
 	}
 	if done, err := r.allAdopted(ctx); !done || err != nil {

@@ -53,6 +53,7 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 		"--kubeconfig="+o.kubeconfigPath(),
 		"--payload-dir="+s.PayloadDir(), "--agent="+s.agentPath(),
 		"--host-cidrs=127.0.0.0/8", fmt.Sprint("--ssh-port=", s.sshAt.Port()), "--resolver="+s.DNS.Address(),
+		"--leader-elect-lease-duration=12s", "--leader-elect-renew-deadline=10s", "--leader-elect-retry-period=1s",
 		"--webhook-bind-address="+o.WebhookAddress.String(),
 		"--metrics-bind-address="+o.MetricsAddress.String(),
 		"--health-bind-address="+o.HealthAddress.String(),

@@ -33,7 +33,7 @@ func (e *exam) cluster(ctx context.Context) error {
 			e.report(Warn, "Hosts keep what they have of an input that cannot be read", problem.Message)
 		}
 	}
-	namespace, installed, err := upstream.Find(ctx, e.Client)
+	namespace, installed, err := upstream.Find(ctx, e.Client, e.namespace)
 	if err != nil {
 		return err
 	}

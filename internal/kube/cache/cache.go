@@ -30,7 +30,7 @@ func Options(namespace string) cache.Options {
 	}
 	secrets[namespace] = cache.Config{}
 	machineAPI := cache.ByObject{Namespaces: map[string]cache.Config{names.MachineAPINamespace: {}}}
-	anywhere := map[string]cache.Config{cache.AllNamespaces: {}}
+	upstreams := map[string]cache.Config{names.DefaultNamespace: {}, namespace: {}}
 
 	return cache.Options{
 		DefaultNamespaces: map[string]cache.Config{namespace: {}},
@@ -40,7 +40,7 @@ func Options(namespace string) cache.Options {
 			&corev1.Secret{}:             {Namespaces: secrets},
 			&machinev1beta1.Machine{}:    machineAPI,
 			&machinev1beta1.MachineSet{}: machineAPI,
-			&appsv1.Deployment{}:         {Namespaces: anywhere, Field: named(names.Upstream)},
+			&appsv1.Deployment{}:         {Namespaces: upstreams, Field: named(names.Upstream)},
 
 			&admissionregistrationv1.ValidatingWebhookConfiguration{}: {Field: named(names.WebhookConfiguration)},
 		},

@@ -3,7 +3,6 @@ package controllers
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -18,9 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 )
-
-// raceRetry is ample for the cache to show the write that won.
-const raceRetry = 100 * time.Millisecond
 
 // Queue is a singleton controller's queue.
 type Queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -61,26 +57,6 @@ func singleton(mgr ctrl.Manager, name string, leaderOnly bool, inputs []client.O
 // Backoff spaces the retries after an error. The default starts as a hot loop and ends a quarter of an hour apart.
 func Backoff[T comparable]() workqueue.TypedRateLimiter[T] {
 	return workqueue.NewTypedItemExponentialFailureRateLimiter[T](250*time.Millisecond, 10*time.Second)
-}
-
-// Quiet makes a reconciler of a singleton's pass, which says how soon it wants another.
-func Quiet(pass func(context.Context) (time.Duration, error)) reconcile.Func {
-	return func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-		again, err := pass(ctx)
-		return Result(ctx, again, err)
-	}
-}
-
-// Result ends a pass. Losing a race with another writer is no error, and nor is being shut down.
-func Result(ctx context.Context, again time.Duration, err error) (reconcile.Result, error) {
-	switch {
-	case err == nil:
-		return reconcile.Result{RequeueAfter: again}, nil
-	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err), errors.Is(ctx.Err(), context.Canceled):
-		return reconcile.Result{RequeueAfter: raceRetry}, nil
-	default:
-		return reconcile.Result{}, err
-	}
 }
 
 // IgnoreTerminating drops the refusal to create an object in a namespace that is being deleted.

@@ -4,6 +4,7 @@ package leader
 import (
 	"context"
 	"crypto/rand"
+	"flag"
 	"os"
 	"time"
 
@@ -13,22 +14,28 @@ import (
 	"github.com/winch-operator/winch/internal/names"
 )
 
-// A rival tries up to 2.2 retry periods apart, so a killed leader is replaced within 17 s.
-const (
-	LeaseDuration = 12 * time.Second
-	RenewDeadline = 10 * time.Second
-	RetryPeriod   = time.Second
-)
+// Timing says how the lead is held.
+type Timing struct {
+	LeaseDuration, RenewDeadline, RetryPeriod time.Duration
+}
+
+// Bind offers the timing as flags. The defaults are OpenShift's for every operator: the leader outlasts a minute
+// without the API server, as an upgrade of the control plane can bring.
+func (t *Timing) Bind(flags *flag.FlagSet) {
+	flags.DurationVar(&t.LeaseDuration, "leader-elect-lease-duration", 137*time.Second, "how long after the leader's last renewal another replica may take over")
+	flags.DurationVar(&t.RenewDeadline, "leader-elect-renew-deadline", 107*time.Second, "how long the leader tries to renew its lease before it exits")
+	flags.DurationVar(&t.RetryPeriod, "leader-elect-retry-period", 26*time.Second, "how often a replica tries to take or renew the lease")
+}
 
 // NewLock gives a lock on the Lease that calls deposed as soon as it sees that the lead has passed to another.
 // Left to client-go, a leader that was frozen would work on beside its successor for a whole RenewDeadline.
-func NewLock(config *rest.Config, namespace string, deposed func()) (resourcelock.Interface, error) {
+func NewLock(config *rest.Config, namespace string, timing Timing, deposed func()) (resourcelock.Interface, error) {
 	pod, err := os.Hostname()
 	if err != nil {
 		return nil, err
 	}
 	identity := resourcelock.ResourceLockConfig{Identity: pod + "_" + rand.Text()}
-	lease, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, names.Operator, identity, config, RenewDeadline)
+	lease, err := resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, names.Operator, identity, config, timing.RenewDeadline)
 	return &lock{Interface: lease, deposed: deposed}, err
 }
 
