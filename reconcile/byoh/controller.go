@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
@@ -25,7 +26,6 @@ import (
 	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
-	"github.com/winch-operator/winch/statemachine"
 )
 
 // writesAtOnce keeps the last entry of a long list from waiting on all before it.
@@ -55,7 +55,8 @@ func bearsOnList(update event.UpdateEvent) bool {
 	switch now := update.ObjectNew.(type) {
 	case *corev1.ConfigMap:
 		before := update.ObjectOld.(*corev1.ConfigMap)
-		return now.Name == names.InstanceList || !maps.Equal(now.Data, before.Data) || record.Read(now).Node != record.Read(before).Node || record.Restored(now)
+		edited := !maps.Equal(now.Data, before.Data) || labelled(now) != labelled(before)
+		return now.Name == names.InstanceList || edited || record.Read(now).Node != record.Read(before).Node || record.Restored(now)
 	case *machinev1beta1.Machine:
 		before := update.ObjectOld.(*machinev1beta1.Machine)
 		return !slices.Equal(now.Status.Addresses, before.Status.Addresses) || record.ManagedMachine(now) != record.ManagedMachine(before)
@@ -88,8 +89,13 @@ func (c *controller) reconcile(ctx context.Context) (time.Duration, error) {
 
 // plan gives the records that have to be written.
 func (c *controller) plan(ctx context.Context, reader client.Reader) ([]*known, error) {
-	objects, err := record.Objects(ctx, reader, c.namespace)
-	if err != nil {
+	var machines machinev1beta1.MachineList
+	if err := reader.List(ctx, &machines, client.InNamespace(names.MachineAPINamespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	// Not by label, which a record may have lost.
+	var configMaps corev1.ConfigMapList
+	if err := reader.List(ctx, &configMaps, client.InNamespace(c.namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
 	var nodes corev1.NodeList
@@ -100,34 +106,33 @@ func (c *controller) plan(ctx context.Context, reader client.Reader) ([]*known, 
 	for i := range nodes.Items {
 		m.nodeAddresses = append(m.nodeAddresses, record.InternalIPs(nodes.Items[i].Status.Addresses)...)
 	}
-	for _, object := range objects {
-		switch object := object.(type) {
-		case *machinev1beta1.Machine:
-			for _, address := range record.InternalIPs(object.Status.Addresses) {
-				m.machines[address] = object.Name
+	for i := range machines.Items {
+		if machine := &machines.Items[i]; record.ManagedMachine(machine) {
+			for _, address := range record.InternalIPs(machine.Status.Addresses) {
+				m.machines[address] = machine.Name
 			}
-		case *corev1.ConfigMap:
-			stored, listed := record.Read(object), record.ReadListed(object)
-			m.hosts = append(m.hosts, &known{
-				name: object.Name, configMap: object, wanted: listed, addresses: stored.Addresses,
-				claimed: stored.Node != "", deleting: stored.State == statemachine.Deleting,
-			})
 		}
 	}
-	var list corev1.ConfigMap
-	err = reader.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: names.InstanceList}, &list)
-	if client.IgnoreNotFound(err) != nil {
-		return nil, err
+	var list *corev1.ConfigMap
+	for i := range configMaps.Items {
+		switch configMap := &configMaps.Items[i]; {
+		case configMap.Name == names.InstanceList:
+			list = configMap
+		case isRecord(configMap):
+			m.hosts = append(m.hosts, readKnown(configMap))
+		default:
+			m.takenNames = append(m.takenNames, configMap.Name)
+		}
 	}
-	entries, unusable := c.entries(ctx, &list, err == nil)
+	// A cache lists in any order, and the same records must give the same pairs.
+	slices.SortFunc(m.hosts, func(a, b *known) int { return strings.Compare(a.name, b.name) })
+	entries, unusable := c.entries(ctx, list)
 	if unusable != (reason.Cause{}) {
 		m.keepAll(unusable)
 	} else {
 		m.match(entries)
 	}
-	return slices.DeleteFunc(m.hosts, func(h *known) bool {
-		return h.configMap != nil && record.ReadListed(h.configMap) == h.wanted && !record.Restored(h.configMap)
-	}), nil
+	return slices.DeleteFunc(m.hosts, func(h *known) bool { return !h.stale() }), nil
 }
 
 func (c *controller) write(ctx context.Context, host *known) error {
@@ -139,6 +144,7 @@ func (c *controller) write(ctx context.Context, host *known) error {
 	}
 	changed := host.configMap.DeepCopy()
 	changed.Data = host.wanted.Data()
+	metav1.SetMetaDataLabel(&changed.ObjectMeta, names.RecordLabel, "true")
 	if record.Restored(changed) {
 		// This hands it to the driver as a new record. A request from the time of the backup must not drain the node.
 		delete(changed.Annotations, names.Memory)

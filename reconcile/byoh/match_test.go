@@ -35,9 +35,22 @@ func unresolved(key string) entry {
 	return e
 }
 
+func malformed(key string, addresses ...string) entry {
+	e := at(key, addresses...)
+	e.malformed, e.trouble.Reason = true, reason.InvalidEntry
+	return e
+}
+
+func unlisted(host *known) *known {
+	host.wanted.Standing = record.Unlisted
+	return host
+}
+
 func TestEntriesAreMatchedToRecords(t *testing.T) {
 	pending, leaving := at("app.test"), joined("10.0.0.7", "10.0.0.7")
 	pending.pending, leaving.deleting, leaving.wanted.Standing = true, true, record.Unlisted
+	second := empty("app.test")
+	second.wanted.SameAs = "10.0.0.7"
 	for name, test := range map[string]struct {
 		hosts   []*known
 		entries []entry
@@ -66,6 +79,24 @@ func TestEntriesAreMatchedToRecords(t *testing.T) {
 			[]string{"app.test app.test 10.0.0.7 Listed", "10.0.0.7 10.0.0.7 Listed AlreadyManaged"}},
 		"nor does a Machine's host": {nil, []entry{at("10.0.0.99", "10.0.0.99")},
 			[]string{"10.0.0.99 10.0.0.99 Listed AlreadyManaged"}},
+		"a second spelling that is being looked up holds up a removal": {[]*known{joined("10.0.0.7", "10.0.0.7"), empty("app.test")}, []entry{pending},
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Listed", "app.test app.test Listed"}},
+		"and calls none off": {[]*known{unlisted(joined("10.0.0.7", "10.0.0.7")), empty("app.test")}, []entry{pending},
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Unlisted", "app.test app.test Listed"}},
+		"a second spelling that has stopped resolving keeps the host": {[]*known{joined("10.0.0.7", "10.0.0.7"), second}, []entry{unresolved("app.test")},
+			[]string{"10.0.0.7 app.test 10.0.0.7 Listed Unresolvable", "app.test app.test Unlisted"}},
+		"two names swap addresses": {[]*known{joined("a.test", "10.0.0.1"), joined("b.test", "10.0.0.2")}, []entry{at("a.test", "10.0.0.2"), at("b.test", "10.0.0.1")},
+			[]string{"a.test a.test 10.0.0.2 Listed", "b.test b.test 10.0.0.1 Listed"}},
+		"a name does not take an address that is still another's": {[]*known{joined("a.test", "10.0.0.1"), joined("b.test", "10.0.0.2")}, []entry{at("a.test", "10.0.0.2"), at("b.test", "10.0.0.2")},
+			[]string{"a.test a.test 10.0.0.1 Listed AlreadyManaged", "b.test b.test 10.0.0.2 Listed"}},
+		"a host that is listed again gets its standing back": {[]*known{unlisted(joined("10.0.0.7", "10.0.0.7"))}, []entry{at("10.0.0.7", "10.0.0.7")},
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Listed"}},
+		"before its name is looked up": {[]*known{unlisted(joined("app.test", "10.0.0.7"))}, []entry{pending},
+			[]string{"app.test app.test 10.0.0.7 Listed"}},
+		"under a new name too": {[]*known{unlisted(joined("10.0.0.7", "10.0.0.7"))}, []entry{pending},
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Listed"}},
+		"a garbled list removes nothing, even if its key resolves": {[]*known{joined("10.0.0.7", "10.0.0.7")}, []entry{malformed("hosts.yaml", "10.0.0.1")},
+			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Listed InvalidEntry"}},
 		"a host that is leaving finishes first": {[]*known{leaving}, []entry{at("app.test", "10.0.0.7")},
 			[]string{"10.0.0.7 10.0.0.7 10.0.0.7 Unlisted"}},
 	} {

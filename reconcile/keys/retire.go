@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/record"
@@ -44,22 +45,56 @@ func (c *controller) retire(ctx context.Context, secret *corev1.Secret, ring key
 	return true, nil
 }
 
-// waitsForHost reports whether any host may accept only an old key, and says which. Only Ready proves the opposite:
-// a host that was never reached may have booted with old user data, and one at work may be between two keys.
+// waitsForHost reports whether any host may accept only an old key, and says which.
 func (c *controller) waitsForHost(ctx context.Context, secret *corev1.Secret, current string) (bool, error) {
-	objects, err := record.Objects(ctx, c.client, c.namespace)
-	if err != nil {
+	doubts, err := c.doubts(ctx, current)
+	if err != nil || len(doubts) == 0 {
 		return false, err
 	}
-	objects = slices.DeleteFunc(objects, func(object client.Object) bool {
-		host := record.Read(object)
-		return host.State == statemachine.Ready && host.Applied.Key == current || object.GetDeletionTimestamp() != nil
-	})
-	if len(objects) == 0 {
-		return false, nil
-	}
 	// The cache lists in any order, and the same news should make no second Event.
-	key, _ := record.KeyOf(slices.MinFunc(objects, func(a, b client.Object) int { return strings.Compare(a.GetName(), b.GetName()) }))
 	return true, c.notices.Warn(ctx, secret, "RetirementWaits",
-		fmt.Sprintf("%s is not Ready on the current key. No old key is destroyed until every host is, or has been removed.", key))
+		slices.Min(doubts)+". No old key is destroyed until every host is Ready on the current key, or has been removed.")
+}
+
+// doubts names each host that may need an old key. Only a Ready record proves the opposite: a host that was never
+// reached may have booted with old user data, one at work may be between two keys, and of one with no record nothing is known.
+func (c *controller) doubts(ctx context.Context, current string) (doubts []string, err error) {
+	objects, err := record.Objects(ctx, c.client, c.namespace)
+	if err != nil {
+		return nil, err
+	}
+	entries, claimed := sets.New[string](), sets.New[string]()
+	for _, object := range objects {
+		host := record.Read(object)
+		configMap, listed := object.(*corev1.ConfigMap)
+		if listed {
+			entries.Insert(record.ReadListed(configMap).Entry)
+		}
+		claimed.Insert(host.Node)
+		moved := host.State == statemachine.Ready && host.Applied.Key == current
+		// A Machine takes its host with it, but a listed host outlives its record.
+		going := !listed && object.GetDeletionTimestamp() != nil
+		if key, _ := record.KeyOf(object); !moved && !going {
+			doubts = append(doubts, key.String()+" is not Ready on the current key")
+		}
+	}
+
+	var list corev1.ConfigMap
+	if err := c.client.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: names.InstanceList}, &list); client.IgnoreNotFound(err) != nil {
+		return nil, err
+	}
+	for key := range sets.KeySet(list.Data).Union(sets.KeySet(list.BinaryData)).Difference(entries) {
+		doubts = append(doubts, fmt.Sprintf("The entry %q of %s has no record", key, names.InstanceList))
+	}
+
+	var nodes corev1.NodeList
+	if err := c.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	for i := range nodes.Items {
+		if node := &nodes.Items[i]; record.WindowsNode(node) && !claimed.Has(node.Name) {
+			doubts = append(doubts, "The Windows Node "+node.Name+" belongs to no host that Winch manages")
+		}
+	}
+	return doubts, nil
 }

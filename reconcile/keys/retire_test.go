@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/winch-operator/winch/internal/host/record"
@@ -77,6 +78,50 @@ func TestAKeyIsDestroyedOnlyWhenNoHostCanNeedIt(t *testing.T) {
 			require.Len(t, events.Items, 1)
 			require.Equal(t, test.warning, events.Items[0].Reason)
 			require.Equal(t, both, ring)
+		})
+	}
+}
+
+func TestNoKeyIsDestroyedWhileAHostIsUnaccountedFor(t *testing.T) {
+	list := metav1.ObjectMeta{Namespace: "ops", Name: "windows-instances"}
+	node := func(name, os string) client.Object {
+		return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"kubernetes.io/os": os}}}
+	}
+	for name, test := range map[string]struct {
+		object client.Object
+		named  string
+	}{
+		"an entry with no record":   {&corev1.ConfigMap{ObjectMeta: list, Data: map[string]string{"10.0.0.1": "", "10.0.0.2": ""}}, "10.0.0.2"},
+		"an entry under binaryData": {&corev1.ConfigMap{ObjectMeta: list, BinaryData: map[string][]byte{"10.0.0.2": nil}}, "10.0.0.2"},
+		"a Node with no record":     {node("win2", "windows"), "win2"},
+		"the host's own entry":      {&corev1.ConfigMap{ObjectMeta: list, Data: map[string]string{"10.0.0.1": ""}}, ""},
+		"the host's own Node":       {node("win1", "windows"), ""},
+		"a Linux Node":              {node("linux1", "linux"), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			ring := keyring.Ring{}
+			old, current := addKey(t, ring), addKey(t, ring)
+			host := &corev1.ConfigMap{
+				ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Name: "host", Labels: map[string]string{names.RecordLabel: "true"}},
+				Data:       record.Listed{Entry: "10.0.0.1"}.Data(),
+			}
+			stored := record.Record{Memory: record.Memory{Node: "win1", Applied: record.Applied{Key: current}}}
+			stored.Enter(statemachine.Ready, time.Now())
+			require.NoError(t, stored.Write(host))
+			api := fake.NewClientBuilder().WithScheme(scheme.New()).WithObjects(host, test.object).Build()
+			c := &controller{namespace: "ops", client: api, notices: notice.NewRecorder(api, api)}
+			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "ops", Annotations: map[string]string{names.RetireKey: old}}}
+
+			_, err := c.retire(t.Context(), secret, ring, current)
+			require.NoError(t, err)
+			if test.named == "" {
+				require.NotContains(t, ring.Hashes(), old)
+				return
+			}
+			require.Contains(t, ring.Hashes(), old)
+			var events eventsv1.EventList
+			require.NoError(t, api.List(t.Context(), &events))
+			require.Contains(t, events.Items[0].Note, test.named)
 		})
 	}
 }

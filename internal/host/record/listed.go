@@ -21,7 +21,9 @@ type Listed struct {
 	// Entry is the list's key for the host.
 	Entry string
 	// Address is the IPv4 address that the entry last resolved to.
-	Address  string
+	Address string
+	// SameAs is the address that the entry resolved to while another host had it.
+	SameAs   string
 	Username string
 	// Port is zero for the operator's default.
 	Port     uint16
@@ -36,16 +38,20 @@ func ReadListed(configMap *corev1.ConfigMap) Listed {
 	port, _ := strconv.ParseUint(data["port"], 10, 16)
 	return Listed{
 		Entry: data["entry"], Address: data["address"], Username: data["username"], Port: uint16(port),
-		Standing:      Standing(data["standing"]),
+		Standing: Standing(data["standing"]), SameAs: data["sameAs"],
 		TroubleReason: data["troubleReason"], TroubleMessage: data["troubleMessage"],
 	}
 }
 
 // Data is the inverse of ReadListed.
 func (l Listed) Data() map[string]string {
-	return map[string]string{
+	data := map[string]string{
 		"entry": l.Entry, "address": l.Address, "username": l.Username, "port": strconv.Itoa(int(l.Port)),
 		"standing":      string(l.Standing),
 		"troubleReason": l.TroubleReason, "troubleMessage": l.TroubleMessage,
 	}
+	if l.SameAs != "" {
+		data["sameAs"] = l.SameAs
+	}
+	return data
 }
