@@ -11,7 +11,8 @@ resources:
 images:
   - name: ghcr.io/winch-operator/winch
     newTag: 0.1.0
-  # The node's programs. The tag must belong to the cluster's release: 10.N is for OpenShift 4.N.
-  # Changing it upgrades the nodes.
+  # The node's programs. They must belong to the cluster's release: v10.N is for OpenShift 4.N, and v11.0 for 5.0.
+  # Changing them upgrades the nodes. The digest decides what is pulled, so change or remove it with the tag.
   - name: registry.redhat.io/openshift4-wincw/windows-machine-config-rhel9-operator
-    newTag: 10.21.1
+    newTag: v10.21.1
+    digest: sha256:057432b4ec5d874c7283c1a9a7df68e2a4acc9642fa3e286fde70d8962992832

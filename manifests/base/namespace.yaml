@@ -2,6 +2,9 @@ apiVersion: v1
 kind: Namespace
 metadata:
   name: openshift-windows-machine-config-operator
+  annotations:
+    # A cluster's defaultNodeSelector names its workers, and would keep the pods off the control plane.
+    openshift.io/node-selector: ""
   labels:
     openshift.io/cluster-monitoring: "true"
 ---

@@ -2,9 +2,11 @@ package monitoring
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/discovery"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -32,6 +34,8 @@ var (
 		"1 while an administrator has paused the fleet.", nil, nil)
 	skewMetric = prometheus.NewDesc("winch_payload_minor_versions_behind",
 		"Minor versions by which the payload's kubelet trails the API server.", nil, nil)
+	nodeSkewMetric = prometheus.NewDesc("winch_kubelet_minor_versions_behind",
+		"Minor versions by which the oldest kubelet of a Windows Node trails the API server.", nil, nil)
 )
 
 // collector reads the cached records at each scrape, so a host that is gone leaves no series behind.
@@ -52,7 +56,7 @@ func (c *collector) Start(ctx context.Context) error {
 }
 
 func (*collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{hostsMetric, timeInStateMetric, outdatedMetric, oldKeyMetric, haltedMetric, pausedMetric, skewMetric} {
+	for _, desc := range []*prometheus.Desc{hostsMetric, timeInStateMetric, outdatedMetric, oldKeyMetric, haltedMetric, pausedMetric, skewMetric, nodeSkewMetric} {
 		out <- desc
 	}
 }
@@ -70,11 +74,30 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 	out <- gauge(oldKeyMetric, len(all.Filter(all.OnOldKey)))
 	out <- flag(haltedMetric, all.Fleet.Halt() != "")
 	out <- flag(pausedMetric, all.Fleet.Paused)
-	// An API server that is away costs this one series, not the scrape.
+	// An API server that is away costs these two series, not the scrape.
 	if server, err := c.server.ServerVersionWithContext(ctx); err == nil {
 		if minors, known := all.MinorsBehind(server.GitVersion); known {
 			out <- gauge(skewMetric, minors)
 		}
+		c.collectNodeSkew(ctx, out, server.GitVersion)
+	}
+}
+
+// collectNodeSkew goes by the Nodes, as the cluster does when it decides whether it may be upgraded.
+func (c *collector) collectNodeSkew(ctx context.Context, out chan<- prometheus.Metric, serverVersion string) {
+	var nodes corev1.NodeList
+	if err := c.reader.List(ctx, &nodes, client.MatchingLabels{corev1.LabelOSStable: string(corev1.Windows)}, client.UnsafeDisableDeepCopy); err != nil {
+		out <- prometheus.NewInvalidMetric(nodeSkewMetric, err)
+		return
+	}
+	var lags []int
+	for i := range nodes.Items {
+		if minors, known := inventory.MinorsBetween(nodes.Items[i].Status.NodeInfo.KubeletVersion, serverVersion); known {
+			lags = append(lags, minors)
+		}
+	}
+	if len(lags) > 0 {
+		out <- gauge(nodeSkewMetric, slices.Max(lags))
 	}
 }
 

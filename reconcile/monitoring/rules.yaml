@@ -12,8 +12,9 @@ groups:
     expr: sum by (instance) (clamp_min(1 - rate(windows_cpu_time_total{mode="idle"}[3m]), 0))
   - record: node_cpu_info
     expr: windows_cpu_info
+  # The exporters of OpenShift 4.17 and 4.18 have only the second.
   - record: node_memory_MemTotal_bytes
-    expr: windows_memory_physical_total_bytes
+    expr: windows_memory_physical_total_bytes or windows_cs_physical_memory_bytes
   - record: node_memory_MemAvailable_bytes
     expr: windows_memory_available_bytes
   - record: node_filesystem_size_bytes
@@ -93,13 +94,21 @@ groups:
     annotations:
       summary: The rollout to Windows nodes has not moved for about an hour.
       description: The queue for a turn stays at {{ $value }}. `oc winch status` names the hosts that hold the budget.
+  # One minor version of lag already blocks the upgrade from 4.18, 4.20 and 4.22.
   - alert: WinchPayloadOutdated
-    expr: max(winch_payload_minor_versions_behind) > 1
+    expr: max(winch_payload_minor_versions_behind) > 0
     for: 15m
     labels: {severity: warning}
     annotations:
-      summary: The Windows payload is too far behind the cluster.
-      description: Its kubelet is {{ $value }} minor versions older than the API server. Set the payload image to this release's.
+      summary: The Windows payload is behind the cluster, which can block its next upgrade.
+      description: Its kubelet is {{ $value }} minor version(s) older than the API server. Set the payload image to this release's.
+  - alert: WinchKubeletOutdated
+    expr: max(winch_kubelet_minor_versions_behind) > 0 unless max(winch_payload_minor_versions_behind) > 0
+    for: 1d
+    labels: {severity: warning}
+    annotations:
+      summary: A Windows node has been behind the cluster for a day, which can block its next upgrade.
+      description: The payload is current, but has not reached every node. `oc winch status` says what each waits for.
   - alert: WinchWebhooksFailing
     expr: |
       sum(rate(apiserver_admission_webhook_fail_open_count{name=~".+[.]windowsmachineconfig[.]openshift[.]io"}[15m])) > 0

@@ -34,7 +34,7 @@ func TestADisconnectedInstallPullsOnlyFromTheMirror(t *testing.T) {
 	images := regexp.MustCompile(`image: (\S+)`).FindAllStringSubmatch(build(t, "manifests/examples/disconnected"), -1)
 	require.Len(t, images, 2)
 	for _, image := range images {
-		assert.Regexp(t, `^mirror\.example\.com/.+:\d`, image[1])
+		assert.Regexp(t, `^mirror\.example\.com/.+:v?\d`, image[1])
 	}
 }
 
@@ -44,4 +44,17 @@ func TestArgoCDIsPointedAtAnInstallThatHoldsNothingTheOperatorWrites(t *testing.
 	out := build(t, path[1])
 	assert.Contains(t, out, "kind: Deployment")
 	assert.NotContains(t, out, "caBundle")
+}
+
+func TestThePayloadIsAnImageThatUpstreamPublished(t *testing.T) {
+	const image = ":v10.21.1@sha256:057432b4ec5d874c7283c1a9a7df68e2a4acc9642fa3e286fde70d8962992832"
+	for _, overlay := range []string{"manifests", "manifests/examples/disconnected", "manifests/examples/cert-manager"} {
+		assert.Contains(t, build(t, overlay), image, overlay)
+	}
+}
+
+func TestTheClustersDefaultNodeSelectorDoesNotApply(t *testing.T) {
+	for _, overlay := range []string{"manifests", "manifests/examples/namespace"} {
+		assert.Contains(t, build(t, overlay), "kind: Namespace\nmetadata:\n  annotations:\n    openshift.io/node-selector: \"\"\n", overlay)
+	}
 }

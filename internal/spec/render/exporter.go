@@ -25,7 +25,7 @@ func (b *builder) addExporter() {
 		Name: exporterService,
 		Command: []string{
 			b.program(payload.Exporter),
-			"--collectors.enabled", "cpu,logical_disk,net,os,service,system,container,memory,cpu_info",
+			"--collectors.enabled", b.collectors(),
 			"--web.config.file", config,
 			"--log.level", b.logLevel(),
 			"--log.file", b.rotatedByAgent(b.logFile(exporterService)),
@@ -35,4 +35,14 @@ func (b *builder) addExporter() {
 		Needs: []string{exporterCertificatePath, exporterKeyPath},
 	})
 	b.core.Ports = append(b.core.Ports, hostspec.Port{Rule: names.ExporterPortRule, Number: names.ExporterPort})
+}
+
+// collectors adds cs for the exporters of OpenShift 4.17 and 4.18, in which nothing else gives the total memory.
+// The newest exporters no longer have it.
+func (b *builder) collectors() string {
+	const common, lastNeedingCS = "cpu,logical_disk,net,os,service,system,container,memory,cpu_info", 31
+	if b.minor <= lastNeedingCS {
+		return common + ",cs"
+	}
+	return common
 }

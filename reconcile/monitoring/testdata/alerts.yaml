@@ -62,12 +62,23 @@ tests:
   input_series:
   - {series: 'up{job="winch-metrics"}', values: 1x130}
   - {series: 'winch_rollout_halted', values: 1x30}
-  - {series: 'winch_payload_minor_versions_behind', values: 2x30}
+  - {series: 'winch_payload_minor_versions_behind', values: 1x30}
   - {series: 'winch_certificate_expiry_timestamp_seconds', values: 86400x30}
   promql_expr_test:
   - expr: count by (alertname, host) (ALERTS{alertstate="firing"})
     eval_time: 20m
     exp_samples: [{labels: '{alertname="WinchRolloutHalted"}', value: 1}, {labels: '{alertname="WinchPayloadOutdated"}', value: 1}, {labels: '{alertname="WinchCertificateExpiring"}', value: 1}]
+
+- name: a node that the payload has not reached for a day
+  interval: 4m
+  input_series:
+  - {series: 'up{job="winch-metrics"}', values: 1x400}
+  - {series: 'winch_payload_minor_versions_behind', values: 0x400}
+  - {series: 'winch_kubelet_minor_versions_behind', values: 1x400}
+  promql_expr_test:
+  - expr: count by (alertname, host) (ALERTS{alertstate="firing"})
+    eval_time: 25h
+    exp_samples: [{labels: '{alertname="WinchKubeletOutdated"}', value: 1}]
 
 - name: a webhook that keeps failing open
   interval: 1m

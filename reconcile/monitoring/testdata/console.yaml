@@ -12,6 +12,7 @@ tests:
   - {series: 'windows_cpu_time_total{instance="win",core="0,0",mode="interrupt"}', values: 0+3x20}
   - {series: 'windows_cpu_info{instance="win"}', values: 1x20}
   - {series: 'windows_memory_physical_total_bytes{instance="win"}', values: 800x20}
+  - {series: 'windows_cs_physical_memory_bytes{instance="old"}', values: 600x20}
   - {series: 'windows_memory_available_bytes{instance="win"}', values: 300x20}
   - {series: 'windows_logical_disk_size_bytes{instance="win",volume="C:"}', values: 900x20}
   - {series: 'windows_logical_disk_free_bytes{instance="win",volume="C:"}', values: 400x20}
@@ -32,7 +33,7 @@ tests:
     exp_samples: [{labels: 'node_cpu_info{instance="win"}', value: 1}]
   - expr: node_memory_MemTotal_bytes
     eval_time: 10m
-    exp_samples: [{labels: 'node_memory_MemTotal_bytes{instance="win"}', value: 800}]
+    exp_samples: [{labels: 'node_memory_MemTotal_bytes{instance="win"}', value: 800}, {labels: 'node_memory_MemTotal_bytes{instance="old"}', value: 600}]
   - expr: node_memory_MemAvailable_bytes
     eval_time: 10m
     exp_samples: [{labels: 'node_memory_MemAvailable_bytes{instance="win"}', value: 300}]
