@@ -34,12 +34,19 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 		require.NoError(t, r.Write(configMap))
 		return configMap
 	}
+	node := func(name, os, kubelet string) client.Object {
+		return &corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelOSStable: os}},
+			Status:     corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{KubeletVersion: kubelet}},
+		}
+	}
 	fleet := record.Fleet{Target: record.Applied{Key: "new"}, KubeletVersion: "v1.32.4", AgentHalt: "a"}
 	c := &collector{
 		namespace: namespace,
 		server:    &fakediscovery.FakeDiscovery{Fake: &clienttesting.Fake{}, FakedServerVersion: &version.Info{GitVersion: "v1.34.0"}},
 		reader: fake.NewClientBuilder().WithScheme(scheme.New()).WithObjects(
 			&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.FleetConfigMap}, Data: fleet.Data()},
+			node("a", "windows", "v1.34.0"), node("b", "windows", "v1.33.2+abcdef"), node("linux", "linux", "v1.31.0"),
 			host("a", "a", statemachine.Ready, reason.UpToDate, record.Applied{Spec: "s", Key: "new"}),
 			host("b", "b", statemachine.Ready, reason.UpToDate, record.Applied{Spec: "s", Key: "old"}),
 			host("c", "listed-again", statemachine.Deleting, reason.Unreachable, record.Applied{}),
@@ -63,6 +70,7 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 	assert.Subset(t, values, map[string]float64{
 		"winch_hosts UpToDate Ready": 2, "winch_hosts Unreachable Deleting": 2, "winch_hosts_outdated": 1, "winch_hosts_on_old_key": 1,
 		"winch_rollout_halted": 1, "winch_rollout_paused": 0, "winch_payload_minor_versions_behind": 2,
+		"winch_kubelet_minor_versions_behind": 1,
 	})
 	assert.GreaterOrEqual(t, values["winch_host_state_seconds trouble listed-again BYOH Unreachable Deleting"], time.Hour.Seconds())
 }

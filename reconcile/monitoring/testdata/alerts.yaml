@@ -10,7 +10,7 @@ tests:
   - {series: 'winch_host_state_seconds{host="b",condition="waiting",reason="InMaintenance",pod="a"}', values: 0+60x130}
   - {series: 'winch_hosts{state="Configuring",reason="WaitingForWindow"}', values: 3x130}
   - {series: 'winch_rollout_halted', values: 0x130}
-  - {series: 'winch_payload_minor_versions_behind', values: 1x130}
+  - {series: 'winch_payload_minor_versions_behind', values: 0x130}
   - {series: 'winch_certificate_expiry_timestamp_seconds', values: 2592000x130}
   promql_expr_test:
   - expr: count by (alertname, host) (ALERTS{alertstate="firing"})
