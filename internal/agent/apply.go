@@ -41,7 +41,7 @@ func (c *command) accept(ctx context.Context, coreAllowed bool) error {
 		}
 	}
 	err := c.update(func(s *state) {
-		s.Live = c.live()
+		s.Live, s.Hold = c.live(), c.request.Hold
 		s.Rejoin = s.Rejoin || c.request.Rejoin && len(c.nodeServices) > 0
 		if c.lostCertificate() {
 			delete(s.Started, kubeletService)
@@ -60,13 +60,14 @@ func (c *command) acceptCore(ctx context.Context, core *hostspec.Core) error {
 	if err != nil {
 		return err
 	}
-	if c.request.Drained {
+	stageOnly := c.request.StageOnly && c.isNew(core)
+	if c.request.Drained && !stageOnly {
 		if err := c.changeMachine(ctx, core); err != nil {
 			return err
 		}
 	}
 	complete, err := c.stage(core)
-	if err != nil || !complete || !c.isNew(core) {
+	if err != nil || !complete || stageOnly || !c.isNew(core) && !c.request.GoBack {
 		return err
 	}
 	if !c.request.Drained && len(slices.Concat(c.machineChanges(core), c.disruptions(core, node))) > 0 {
@@ -80,13 +81,17 @@ func (c *command) acceptCore(ctx context.Context, core *hostspec.Core) error {
 			return err
 		}
 	}
-	c.log.Info("accepting a new core", "drained", c.request.Drained)
+	kept, err := c.previousAfter(core)
+	if err != nil {
+		return err
+	}
+	c.log.Info("accepting a core", "revision", core.Revision, "drained", c.request.Drained)
 	err = c.update(func(s *state) {
 		if first {
 			s.Adopting = len(c.nodeServices) > 0
 			s.Started = c.alreadyRight(desired{core: core, live: s.Live, node: node})
 		}
-		s.Core, s.Node = core, node
+		s.Core, s.Node, s.Previous = core, node, kept
 	})
 	c.upstream = c.upstream && err != nil
 	return err

@@ -3,7 +3,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -17,6 +16,8 @@ type command struct {
 	request hostspec.Request
 	// arrived is the host's clock as the command began, before any wait for the lock.
 	arrived time.Time
+	// misdirected says that the request is meant for another node.
+	misdirected bool
 }
 
 func (c *command) run(ctx context.Context, requestHash string) (status hostspec.Status, err error) {
@@ -26,38 +27,71 @@ func (c *command) run(ctx context.Context, requestHash string) (status hostspec.
 	}
 	err = c.locked(ctx, func() (err error) {
 		// Under the lock, so that a command which a newer one overtook finds its request gone.
-		if c.request, err = c.inbox.takeRequest(requestHash); err != nil {
+		if c.request, err = c.inbox.takeRequest(requestHash); errors.Is(err, errBadDelivery) {
 			return err
 		}
-		if err := errors.Join(validate(c.request.Spec), c.open()); err != nil {
+		if err := errors.Join(err, validate(c.request), c.open()); err != nil {
 			return err
 		}
 		status, err = c.obey(ctx)
 		return err
 	})
-	if err != nil || c.request.Verb != hostspec.Apply {
+	if err != nil || c.request.Verb != hostspec.Apply || c.misdirected {
 		return status, err
 	}
 	return c.settle(ctx, status)
 }
 
 func (c *command) obey(ctx context.Context) (hostspec.Status, error) {
-	switch c.request.Verb {
-	case hostspec.Plan:
+	if other, err := c.otherNode(ctx); err != nil || other != "" {
+		c.misdirected = true
+		return hostspec.Status{Identity: hostspec.Identity{NodeName: other}}, err
+	}
+	if c.request.Verb == hostspec.Plan {
 		return c.plan(ctx)
-	case hostspec.Apply, hostspec.Reboot:
-		return c.apply(ctx)
+	}
+	// These count even if the rest fails, as it does with an agent that cannot be installed.
+	if c.trusted {
+		if err := c.update(func(s *state) { s.Hold, s.Previous = c.request.Hold, c.wayBack() }); err != nil {
+			return hostspec.Status{}, err
+		}
+	}
+	switch c.request.Verb {
+	case hostspec.Hold:
+		return hostspec.Status{}, nil
 	case hostspec.Remove:
 		err := c.remove(ctx)
 		return hostspec.Status{Removed: err == nil}, err
 	}
-	return hostspec.Status{}, fmt.Errorf("the verb %q is unknown", c.request.Verb)
+	return c.apply(ctx)
+}
+
+// otherNode names the host's node if that is not the one that the request is meant for.
+func (c *command) otherNode(ctx context.Context) (name string, err error) {
+	switch name = c.state.Node.Name; {
+	case c.request.Node == "":
+		return "", nil
+	case name != "":
+	case c.request.Spec.Core != nil:
+		name, err = c.nodeName(ctx, c.request.Spec.Core)
+	case c.request.Verb == hostspec.Remove && len(c.nodeServices) > 0:
+		err = errors.New("the host runs a node that the agent has no record of, and without a payload Winch cannot tell which")
+	}
+	if err != nil || name == c.request.Node {
+		return "", err
+	}
+	return name, nil
 }
 
 // core is the core that the host is measured against, if any.
 func (c *command) core() *hostspec.Core {
-	if c.request.Spec.Core != nil || c.upstream {
+	switch back := c.wayBack(); {
+	case !c.request.GoBack && c.request.Spec.Core != nil:
 		return c.request.Spec.Core
+	case c.upstream:
+		return nil
+	case c.request.GoBack && back != nil:
+		return &back.Core
 	}
 	return c.state.Core
 }
@@ -82,11 +116,13 @@ func (c *command) live() hostspec.Live {
 // so a command that outlives its connection cannot undo a newer one.
 func (c *command) settle(ctx context.Context, status hostspec.Status) (hostspec.Status, error) {
 	deadline := time.Now().Add(c.request.Patience)
-	for c.worthWaiting(status) {
+	for c.worthWaiting(status) || c.kubeletStopsSoon(ctx, deadline) {
 		if time.Now().After(deadline) {
 			return status, c.networkTrouble
 		}
-		c.rest(ctx, min(passInterval, time.Until(deadline)))
+		if c.worthWaiting(status) {
+			c.rest(ctx, min(passInterval, time.Until(deadline)))
+		}
 		err := c.locked(ctx, func() (err error) {
 			if err := c.open(); err != nil {
 				return err
@@ -103,7 +139,18 @@ func (c *command) settle(ctx context.Context, status hostspec.Status) (hostspec.
 }
 
 func (c *command) worthWaiting(status hostspec.Status) bool {
-	stopped := slices.ContainsFunc(status.Live, isStart)
+	stopped := slices.ContainsFunc(status.Live, func(change hostspec.Change) bool { return change.Kind == hostspec.StartService })
 	return (c.waitingAt != "" || stopped) && len(status.MissingBlobs) == 0 &&
 		(!status.NeedsCertificate || c.request.AwaitCertificate)
+}
+
+// kubeletStopsSoon watches the first moment of a kubelet whose core is not yet proved. A kubelet tells Windows
+// that it runs before it has read its settings, so its start says little.
+func (c *command) kubeletStopsSoon(ctx context.Context, deadline time.Time) bool {
+	run, started := c.state.Boot.Runs[kubeletService]
+	left := min(firstMoment-c.facts.Now.Sub(run.Since), firstMoment, time.Until(deadline))
+	if !started || left <= 0 || c.state.Previous == nil || c.state.Hold == hostspec.HoldMaintenance {
+		return false
+	}
+	return poll(ctx, left, func() bool { return !c.isRunning(kubeletService) })
 }

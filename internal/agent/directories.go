@@ -32,7 +32,7 @@ func (p *pass) makeDirectories(context.Context) {
 	if len(unready) == 0 {
 		return
 	}
-	p.change("make the node's directories", func() error {
+	p.repair(hostspec.Change{Kind: hostspec.MakeDirectories}, func() error {
 		var claimed []string
 		for _, dir := range unready {
 			// Any user may have made one that is there already.

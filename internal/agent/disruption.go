@@ -8,9 +8,9 @@ import (
 
 // disruptions names what pods would feel if core were applied. It compares definitions and never asks what runs:
 // a service that happens to be down does not make a change harmless.
-func (h *host) disruptions(core *hostspec.Core, node node) []string {
+func (h *host) disruptions(core *hostspec.Core, node node) []hostspec.Change {
 	if h.upstream {
-		return []string{"take the host over from the Windows Machine Config Operator", hostspec.Restart(kubeletService)}
+		return []hostspec.Change{{Kind: hostspec.TakeOver}, hostspec.RestartService.Of(kubeletService)}
 	}
 	if !h.isNew(core) {
 		return nil
@@ -20,7 +20,8 @@ func (h *host) disruptions(core *hostspec.Core, node node) []string {
 		return h.disruptionsUnrecorded(next)
 	}
 	applied := desired{core: h.state.Core, node: h.state.Node}
-	var changes, stopping []string
+	var changes []hostspec.Change
+	var stopping []string
 	for _, old := range applied.core.Services {
 		service, kept := next.service(old.Name)
 		if kept && applied.fingerprint(old) == next.fingerprint(service) && !dependsOnAny(old.DependsOn, stopping) {
@@ -30,24 +31,24 @@ func (h *host) disruptions(core *hostspec.Core, node node) []string {
 		switch {
 		case !old.Critical && !service.Critical:
 		case kept:
-			changes = append(changes, hostspec.Restart(old.Name))
+			changes = append(changes, hostspec.RestartService.Of(old.Name))
 		default:
-			changes = append(changes, "remove "+old.Name)
+			changes = append(changes, hostspec.DropService.Of(old.Name))
 		}
 	}
 	return changes
 }
 
 // disruptionsUnrecorded judges a host that has node services and no record of them by what is on its disk.
-func (h *host) disruptionsUnrecorded(next desired) []string {
+func (h *host) disruptionsUnrecorded(next desired) []hostspec.Change {
 	right := h.alreadyRight(next)
-	var changes []string
+	var changes []hostspec.Change
 	for _, name := range h.nodeServices {
 		switch service, kept := next.service(name); {
 		case !kept:
-			changes = append(changes, "remove "+name)
+			changes = append(changes, hostspec.DropService.Of(name))
 		case service.Critical && right[service.Name] == "":
-			changes = append(changes, hostspec.Restart(name))
+			changes = append(changes, hostspec.RestartService.Of(name))
 		}
 	}
 	return changes

@@ -21,12 +21,17 @@ func (p *pass) writeFiles(ctx context.Context) {
 		if needsNetwork(file) && p.network.ID == "" {
 			continue
 		}
+		// What depends on a new pod network is written under any hold, and is no repair.
+		rebuilt := needsNetwork(file) && (p.attached || !p.exists(file.Path))
+		if p.paused && !rebuilt {
+			continue
+		}
 		switch want := p.wantedHash(file); {
 		case p.digest(file.Path) == want:
 		case file.Blob != nil && !p.isStored(want):
 			// This must fail no request: the operator may by now have only a newer file, which waits for a drain.
 			p.unwritten, p.lostFile = append(p.unwritten, file.Path), wrap(file.Path, errBlobMissing)
-		case !p.change("write "+file.Path, func() error { return p.writeFile(ctx, file, want) }):
+		case !p.changeOrRepair(!needsNetwork(file) || !p.attached, hostspec.WriteFile.Of(file.Path), func() error { return p.writeFile(ctx, file, want) }):
 			p.unwritten = append(p.unwritten, file.Path)
 		}
 	}
@@ -75,7 +80,7 @@ func (p *pass) removeStrayFiles(ctx context.Context) {
 		if containsFold(wanted, path) {
 			continue
 		}
-		p.change("delete "+path, func() error {
+		p.change(hostspec.DeleteFile.Of(path), func() error {
 			if isExecutable(path) && p.exists(path) {
 				if err := p.sys.EndProcesses(ctx, path); err != nil {
 					return err

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
@@ -10,6 +11,8 @@ import (
 const (
 	firstPoll   = 5 * time.Millisecond
 	slowestPoll = 100 * time.Millisecond
+	// earlyRetry spaces the starts of an overlay whose Node is not there yet.
+	earlyRetry = 100 * time.Millisecond
 )
 
 func (p *pass) isOpen(gate hostspec.Gate) bool {
@@ -40,7 +43,7 @@ func (h *host) rest(ctx context.Context, limit time.Duration) {
 		sleep(ctx, limit)
 		return
 	}
-	core := orEmpty(h.state.Core)
+	core, began := orEmpty(h.state.Core), time.Now()
 	poll(ctx, limit, func() bool {
 		switch {
 		case !h.exists(stateDir):
@@ -51,8 +54,21 @@ func (h *host) rest(ctx context.Context, limit time.Duration) {
 			return false
 		}
 		network, _ := h.podNetwork(core.PodNetwork.Name)
-		return network.ID != ""
+		return network.ID != "" || time.Since(began) > earlyRetry && h.overlayCameEarly(core)
 	})
+}
+
+// overlayCameEarly says that the overlay has exited under a kubelet so young that its Node may be there by now.
+func (h *host) overlayCameEarly(core *hostspec.Core) bool {
+	young := h.facts.Now.Sub(h.state.Boot.Runs[kubeletService].Since) < steadyTime
+	return young && slices.ContainsFunc(core.Services, func(service hostspec.Service) bool {
+		return isOverlay(service) && !h.isRunning(service.Name)
+	})
+}
+
+// isOverlay knows the one service behind the first gate that pods need.
+func isOverlay(service hostspec.Service) bool {
+	return service.Critical && service.After == hostspec.CertificateGate
 }
 
 // isAdmittedUnderLock takes the lock because it opens the certificate, which no other process can then delete.

@@ -59,12 +59,12 @@ type host struct {
 	networkTrouble error
 	// lostFile names a payload file that the last pass could not repair.
 	lostFile error
-	// starts counts how often this process has started each service. The agent's service keeps no count.
-	starts map[string]int
+	// unattended says that this process is the agent's service, and no command.
+	unattended bool
 }
 
 func newHost(ctx context.Context, sys System) *host {
-	return &host{disk: disk{sys}, sys: sys, log: logr.FromContextOrDiscard(ctx), state: newState(), starts: map[string]int{}}
+	return &host{disk: disk{sys}, sys: sys, log: logr.FromContextOrDiscard(ctx), state: newState()}
 }
 
 func (h *host) locked(ctx context.Context, work func() error) error {
@@ -111,6 +111,9 @@ func (h *host) observe() error {
 		return wrap("reading the host's facts", err)
 	}
 	h.facts = facts
+	if h.state.Boot.ID != facts.BootID {
+		h.state.Boot = boot{ID: facts.BootID}
+	}
 	_, found, err := h.lookup(upstreamDaemon)
 	h.upstream = found && !h.state.Adopting
 	return err

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -46,10 +47,14 @@ func (b inbox) takeRequest(hash string) (request hostspec.Request, err error) {
 		return request, fmt.Errorf("%w: the request is damaged, or a newer one has replaced it", errBadDelivery)
 	}
 	_ = b.removeFile(path) // A cut SFTP session may still hold it. The next request then takes its place.
-	return request, wrap("reading the request", json.Unmarshal(data, &request))
+	// An agent of another version must not act on half of an order.
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return request, wrap("this version of the agent cannot read the request", decoder.Decode(&request))
 }
 
 // tidyInbox deletes other versions of the agent, and blobs that the operator no longer asks for.
+// It runs only once this agent is the service, so the inbox keeps the service's agent when a newer one fails.
 func (c *command) tidyInbox(ctx context.Context) {
 	b, core := c.inbox, c.request.Spec.Core
 	b.sweep(b.dir, func(name string) bool {

@@ -29,7 +29,7 @@ func TestAgentIsReplacedAndNoNodeServiceRestarts(t *testing.T) {
 	for _, image := range [][]byte{simhost.AgentVariant(agentImage, "next"), agentImage} {
 		r.agent = image
 		plan := r.plan()
-		assert.Equal(t, []string{"install this version of the agent"}, plan.Live)
+		assert.Equal(t, []string{"install this version of the agent"}, hostspec.Describe(plan.Live))
 		assert.Empty(t, plan.Disruptive)
 		requireConverged(t, r.apply())
 		assert.Equal(t, string(image), r.agentService())

@@ -22,7 +22,7 @@ func TestJoinSharesOneRestartAndReportsEachStep(t *testing.T) {
 	changes, started := r.watchChanges(), r.watch(simhost.ServiceStarted)
 
 	plan := r.plan()
-	assert.Equal(t, []string{"install the Containers feature", "rename the host to worker-2"}, plan.Disruptive)
+	assert.Equal(t, []string{"install the Containers feature", "rename the host to worker-2"}, hostspec.Describe(plan.Disruptive))
 	assert.Len(t, plan.MissingBlobs, 6)
 	assert.Equal(t, "worker-2", plan.Identity.NodeName)
 	assert.False(t, plan.RebootNeeded || plan.Installed)

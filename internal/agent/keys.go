@@ -26,7 +26,7 @@ func (p *pass) authorizeKeys(context.Context) {
 		return
 	}
 	if edited := editKeys(current, p.live.Keys); !bytes.Equal(edited, current) {
-		p.change("update the authorized keys", func() error { return p.writeKeys(edited) })
+		p.repair(hostspec.Change{Kind: hostspec.UpdateKeys}, func() error { return p.writeKeys(edited) })
 	} else if p.thorough && !p.dry {
 		p.check(wrap("protecting the authorized keys", p.sys.Protect(authorizedKeysFile)))
 	}

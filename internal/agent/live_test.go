@@ -17,7 +17,7 @@ func TestLiveFilesChangeUnderRunningPods(t *testing.T) {
 	r.spec.Live.Files = []hostspec.File{{Path: bootstrapFile, Content: []byte("second")}, {Path: exporterCert, Content: []byte("second")}}
 	plan := r.plan()
 	assert.Empty(t, plan.Disruptive)
-	assert.Contains(t, plan.Live, "delete "+mirrorFile)
+	assert.Contains(t, hostspec.Describe(plan.Live), "delete "+mirrorFile)
 
 	requireConverged(t, r.apply())
 	assert.Equal(t, "second", r.read(bootstrapFile))
@@ -79,7 +79,7 @@ func TestSettingsThatTheHostAlreadyMeetsAreStillRecorded(t *testing.T) {
 	byHand := keyLine(newSigner())
 	r.write(simhost.AuthorizedKeysPath, keyLine(r.signer)+"\n"+byHand+"\n")
 	r.spec.Live.Keys = hostspec.Keys{Authorize: byHand}
-	assert.Equal(t, []string{"record the new settings"}, r.plan().Live)
+	assert.Equal(t, []string{"record the new settings"}, hostspec.Describe(r.plan().Live))
 	requireConverged(t, r.apply())
 	requireConverged(t, r.plan())
 }

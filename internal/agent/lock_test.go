@@ -28,7 +28,7 @@ func (c *lockChecker) Lock(ctx context.Context) (func(), error) {
 	}, err
 }
 
-func (c *lockChecker) Open(path string) (io.ReadCloser, error) {
+func (c *lockChecker) Open(path string) (io.ReadSeekCloser, error) {
 	assert.True(c.t, c.held, "%s was opened without the lock", path)
 	return c.System.Open(path)
 }

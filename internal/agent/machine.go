@@ -13,12 +13,12 @@ import (
 const maxAttempts = 3
 
 // machineChanges names the changes still to make that need a restart.
-func (h *host) machineChanges(core *hostspec.Core) (changes []string) {
+func (h *host) machineChanges(core *hostspec.Core) (changes []hostspec.Change) {
 	if h.mustInstallFeature(core) {
-		changes = append(changes, "install the Containers feature")
+		changes = append(changes, hostspec.Change{Kind: hostspec.InstallFeature})
 	}
 	if mustRename(core, h.facts.NextComputerName) {
-		changes = append(changes, "rename the host to "+core.ComputerName)
+		changes = append(changes, hostspec.RenameHost.Of(core.ComputerName))
 	}
 	return changes
 }
@@ -41,7 +41,7 @@ func mustRename(core *hostspec.Core, name string) bool {
 
 // changeMachine makes both changes together, so that one restart serves them.
 func (h *host) changeMachine(ctx context.Context, core *hostspec.Core) error {
-	changes := h.machineChanges(core)
+	changes := hostspec.Describe(h.machineChanges(core))
 	if len(changes) == 0 {
 		if !h.awaitsRestart(core) && h.state.Attempts != nil {
 			h.state.Attempts, h.unsaved = nil, true

@@ -35,19 +35,22 @@ func Main(ctx context.Context, sys System, args []string, stdout io.Writer) erro
 		status.Problem = problemOf(err)
 	}
 	status.Identity = c.identity(status.Identity.NodeName)
-	status.Installed = c.installed
+	status.Installed, status.Hold, status.Repairs = c.installed, c.state.Hold, c.state.Repairs
+	if !c.upstream {
+		status.Revision, status.HasPrevious = orEmpty(c.state.Core).Revision, c.state.Previous != nil
+	}
 	status.Live, status.Disruptive = summarize(status.Live), summarize(status.Disruptive)
 	return json.NewEncoder(stdout).Encode(status)
 }
 
 // summarize keeps a list of changes within the limits of a status.
-func summarize(changes []string) []string {
+func summarize(changes []hostspec.Change) []hostspec.Change {
 	const shown = 32
 	if len(changes) > shown {
-		changes = append(changes[:shown], fmt.Sprintf("%d more changes", len(changes)-shown))
+		changes = append(changes[:shown], hostspec.MoreChanges.Of(fmt.Sprint(len(changes)-shown)))
 	}
 	for i, change := range changes {
-		changes[i] = hostspec.Text(change)
+		changes[i].Subject = hostspec.Text(change.Subject)
 	}
 	return changes
 }

@@ -25,6 +25,7 @@ type builtNetwork struct {
 	Subnet       netip.Prefix `json:"subnet"`
 	ManagementIP netip.Addr   `json:"managementIP"`
 	VIP          netip.Addr   `json:"vip"`
+	Boot         string       `json:"boot,omitempty"`
 }
 
 func (b builtNetwork) is(network HNSNetwork) bool {
@@ -52,8 +53,9 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 		return
 	}
 	if p.network.ID != "" && !p.network.is(network) {
+		lost := p.network.Boot == p.facts.BootID // None outlives its boot.
 		p.network = builtNetwork{}
-		if !p.change("clear what is left of the last pod network", func() error {
+		if !p.changeOrRepair(lost, hostspec.Change{Kind: hostspec.ClearNetwork}, func() error {
 			p.expectNetwork(networkMendingTime)
 			return p.clearNetwork(ctx)
 		}) {
@@ -62,7 +64,7 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 	}
 	if p.dry {
 		if network.ID != "" && p.network.ID == "" && p.networkTrouble == nil {
-			p.changes = append(p.changes, "attach to the pod network")
+			p.changes = append(p.changes, hostspec.Change{Kind: hostspec.AttachNetwork})
 		}
 		return
 	}
@@ -75,7 +77,7 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 		}
 	}
 	if due := p.state.NetworkDue; network.ID == "" && !due.IsZero() && p.facts.Now.After(due) {
-		p.change("restart the overlay, which has made no pod network", func() error {
+		p.repair(hostspec.Change{Kind: hostspec.RestartOverlay}, func() error {
 			p.expectNetwork(networkMakingTime)
 			return p.stopBehind(ctx, hostspec.CertificateGate)
 		})
@@ -115,13 +117,13 @@ func (p *pass) attach(ctx context.Context, network HNSNetwork) {
 	if vip == p.network.VIP {
 		return
 	}
-	p.change("attach to the pod network "+network.Subnet.String(), func() error {
+	p.attached = p.change(hostspec.AttachNetwork.Of(network.Subnet.String()), func() error {
 		if p.network.ID != "" {
 			if err := p.stopBehind(ctx, hostspec.PodNetworkGate); err != nil {
 				return err
 			}
 		}
-		p.network = builtNetwork{ID: network.ID, Subnet: network.Subnet, ManagementIP: network.ManagementIP, VIP: vip}
+		p.network = builtNetwork{ID: network.ID, Subnet: network.Subnet, ManagementIP: network.ManagementIP, VIP: vip, Boot: p.facts.BootID}
 		p.state.Network, p.unsaved = p.network, true
 		return nil
 	})
@@ -132,7 +134,7 @@ func (p *pass) rejoin(ctx context.Context) {
 	if !p.state.Rejoin || p.state.Core == nil {
 		return
 	}
-	p.change("register the node again", func() error {
+	p.change(hostspec.Change{Kind: hostspec.RegisterAgain}, func() error {
 		err := errors.Join(p.stopBehind(ctx, hostspec.PodNetworkGate), p.stopBehind(ctx, hostspec.CertificateGate), p.stop(ctx, kubeletService))
 		if err == nil && p.core.PodNetwork != nil {
 			p.network = builtNetwork{}

@@ -23,20 +23,32 @@ func (h *host) nodeFor(ctx context.Context, core *hostspec.Core) (node, error) {
 	if !n.IP.IsValid() {
 		return n, problem(hostspec.AddressNotOnHost, "the host has no IPv4 default route: give it one")
 	}
-	if applied := h.state.Core; applied != nil && applied.NodeName == core.NodeName && applied.ComputerName == core.ComputerName {
-		return n, nil
+	namesAlike := func(other *hostspec.Core) bool {
+		return other != nil && other.NodeName == core.NodeName && other.ComputerName == core.ComputerName
 	}
-	name, err := h.nodeName(ctx, core)
-	if err != nil {
-		return n, wrap("asking the cloud's metadata service for the host's name", err)
+	var err error
+	switch kept := h.state.Previous; {
+	case namesAlike(h.state.Core):
+	case kept != nil && namesAlike(&kept.Core):
+		n.Name = kept.Node.Name
+	default:
+		n.Name, err = h.nodeName(ctx, core)
 	}
-	if n.Name = strings.ToLower(name); !hostspec.IsName(n.Name) {
-		return n, fmt.Errorf("%.80q cannot name a Node: give the host a name of letters, digits and hyphens", name)
-	}
-	return n, nil
+	return n, err
 }
 
 func (h *host) nodeName(ctx context.Context, core *hostspec.Core) (string, error) {
+	name, err := h.platformName(ctx, core)
+	if err != nil {
+		return "", wrap("asking the cloud's metadata service for the host's name", err)
+	}
+	if !hostspec.IsName(strings.ToLower(name)) {
+		return "", fmt.Errorf("%.80q cannot name a Node: give the host a name of letters, digits and hyphens", name)
+	}
+	return strings.ToLower(name), nil
+}
+
+func (h *host) platformName(ctx context.Context, core *hostspec.Core) (string, error) {
 	name := cmp.Or(core.ComputerName, h.facts.ComputerName)
 	switch core.NodeName {
 	case hostspec.FromAWSMetadata:
@@ -66,7 +78,7 @@ func (h *host) nodeIP(core *hostspec.Core) netip.Addr {
 // followAddress notices that DHCP has moved the host.
 func (p *pass) followAddress(context.Context) {
 	if address := p.nodeIP(p.core); p.state.Core != nil && address != p.node.IP {
-		p.change("move the node to "+address.String(), func() error {
+		p.repair(hostspec.MoveNode.Of(address.String()), func() error {
 			err := p.update(func(s *state) { s.Node.IP = address })
 			p.node = p.state.Node
 			return err

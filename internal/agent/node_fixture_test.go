@@ -40,6 +40,8 @@ const (
 	exporterCert  = `C:\k\tls\tls.crt`
 	mirrorFile    = `C:\k\containerd\registries\quay.io\hosts.toml`
 	leaseFile     = `C:\var\lib\cni\networks\pods\10.132.0.7`
+	kubeletLog    = `C:\var\log\kubelet\kubelet.log`
+	overlayLog    = `C:\var\log\kubelet\overlay.log`
 	stateFile     = `C:\k\winch\state.json`
 	stateCopy     = `C:\k\winch\state-copy.json`
 
@@ -99,12 +101,12 @@ func (r *rig) nodeSpec() hostspec.Spec {
 			{Name: "containerd", Command: []string{containerdExe}, Reads: []string{containerdExe}, Helpers: []string{shimExe}, Critical: true},
 			{
 				Name: "kubelet", Command: []string{kubeletExe, "--name=${NODE_NAME}", "--ip=${NODE_IP}"},
-				DependsOn: []string{"containerd"}, Reads: []string{kubeletExe, kubeletConf, bootstrapFile}, Critical: true,
+				DependsOn: []string{"containerd"}, Reads: []string{kubeletExe, kubeletConf, bootstrapFile}, Critical: true, Log: kubeletLog,
 			},
 			{Name: "exporter", Command: []string{exporterExe}, Reads: []string{exporterExe, exporterCert}, Needs: []string{exporterCert}},
 			{
 				Name: "overlay", Command: []string{overlayExe}, DependsOn: []string{"kubelet"},
-				Reads: []string{overlayExe}, Critical: true, After: hostspec.CertificateGate,
+				Reads: []string{overlayExe}, Critical: true, After: hostspec.CertificateGate, Log: overlayLog,
 			},
 			{
 				Name: "kube-proxy", Command: []string{proxyExe}, DependsOn: []string{"overlay"},

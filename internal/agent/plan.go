@@ -23,10 +23,10 @@ func (c *command) plan(ctx context.Context) (hostspec.Status, error) {
 // report measures the host against the request. It changes nothing.
 func (c *command) report(ctx context.Context) (status hostspec.Status, err error) {
 	if !c.agentCurrent() {
-		status.Live = append(status.Live, "install this version of the agent")
+		status.Live = append(status.Live, hostspec.Change{Kind: hostspec.InstallAgent})
 	}
 	if c.lostCertificate() {
-		status.Live = append(status.Live, "restart the kubelet, which has lost its certificate")
+		status.Live = append(status.Live, hostspec.Change{Kind: hostspec.RenewIdentity})
 	}
 	if core := c.core(); core != nil {
 		if err := c.reportCore(ctx, core, &status); err != nil {
@@ -35,12 +35,16 @@ func (c *command) report(ctx context.Context) (status hostspec.Status, err error
 	}
 
 	rehearsal := c.newPass(c.state.Core, c.live())
-	rehearsal.dry = true
+	rehearsal.dry, rehearsal.hold = true, c.request.Hold
 	err = rehearsal.run(ctx)
+	// The failure of the core that the host is to leave is no news, and must not stand in the way back.
+	if leaving := c.request.GoBack && c.wayBack() != nil; !leaving {
+		err = errors.Join(err, rehearsal.crashLoop())
+	}
 	status.Live = append(status.Live, rehearsal.changes...)
 	if len(status.Live) == 0 && !sameWhenStored(c.live(), c.state.Live) {
 		// The host meets them already, but the service would go on holding it to the old ones.
-		status.Live = append(status.Live, "record the new settings")
+		status.Live = append(status.Live, hostspec.Change{Kind: hostspec.RecordSettings})
 	}
 	status.NeedsCertificate = rehearsal.needsCertificate
 	if len(status.Live) == 0 {
@@ -69,10 +73,10 @@ func (c *command) reportCore(ctx context.Context, core *hostspec.Core, status *h
 		}
 	}
 	if uploaded {
-		status.Live = append(status.Live, "stage the uploaded files")
+		status.Live = append(status.Live, hostspec.Change{Kind: hostspec.StageFiles})
 	}
-	if c.isNew(core) && len(status.Disruptive)+len(status.MissingBlobs) == 0 {
-		status.Live = append(status.Live, "apply the node's new configuration")
+	if c.isNew(core) && !c.request.StageOnly && len(status.Disruptive)+len(status.MissingBlobs) == 0 {
+		status.Live = append(status.Live, hostspec.Change{Kind: hostspec.AcceptCore})
 	}
 	return nil
 }

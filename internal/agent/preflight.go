@@ -36,7 +36,7 @@ func (c *command) preflight(ctx context.Context) error {
 			return err
 		}
 	}
-	core := c.request.Spec.Core
+	core := c.core()
 	if core == nil || !c.isNew(core) {
 		return nil
 	}

@@ -44,7 +44,7 @@ func (c *command) orderRemoval(s *state, live hostspec.Live) {
 		s.Inventory.Directories = withFold(s.Inventory.Directories, core.Directories...)
 	}
 	s.Leaving = orEmpty(core)
-	s.Core, s.Live, s.Staged, s.Rejoin = nil, live, nil, false
+	s.Core, s.Previous, s.Live, s.Staged, s.Rejoin = nil, nil, live, nil, false
 	// These are recorded after they are made, so a kill may have left one out.
 	s.Inventory.Exclusions = withFold(s.Inventory.Exclusions, s.Leaving.DefenderExclusions...)
 	for _, port := range s.Leaving.Ports {
@@ -60,7 +60,7 @@ func (p *pass) leave(ctx context.Context) {
 	if core == nil || !p.thorough || len(p.failures) > 0 {
 		return
 	}
-	p.change("delete the node's credentials and networks", func() error {
+	p.change(hostspec.Change{Kind: hostspec.LeaveCluster}, func() error {
 		if err := p.forgetCluster(core); err != nil {
 			return err
 		}

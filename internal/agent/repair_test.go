@@ -81,7 +81,7 @@ func TestLostFileThatAnUpgradeReplacesAsksOnlyForTheDrain(t *testing.T) {
 
 			status := r.run(hostspec.Request{Verb: hostspec.Apply})
 			assert.Nil(t, status.Problem, "the operator no longer has that file")
-			assert.Empty(t, slices.Concat(status.MissingBlobs, status.Live))
+			assert.Empty(t, slices.Concat(status.MissingBlobs, hostspec.Describe(status.Live)))
 			assert.True(t, status.RestartsKubelet())
 			r.converge()
 			assert.Equal(t, string(program(kubeletExe, "next")), r.read(kubeletExe))

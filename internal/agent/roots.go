@@ -6,6 +6,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/winch-operator/winch/internal/hostspec"
 )
 
 // trustRoots enters in the inventory only the roots that Windows lacked, and so never removes one of its own.
@@ -19,7 +21,7 @@ func (p *pass) trustRoots(context.Context) {
 		return
 	}
 	if absent := rootsNotIn(wanted, present); len(absent) > 0 {
-		p.change(fmt.Sprintf("trust %d certificate authorities", len(absent)), func() error {
+		p.repair(hostspec.TrustRoots.Of(fmt.Sprint(len(absent))), func() error {
 			err := p.update(func(s *state) {
 				s.Inventory.Roots = append(s.Inventory.Roots, rootsNotIn(absent, s.Inventory.Roots)...)
 			})
@@ -33,7 +35,7 @@ func (p *pass) trustRoots(context.Context) {
 		})
 	}
 	if stray := rootsNotIn(p.state.Inventory.Roots, wanted); len(stray) > 0 && !p.live.KeepRoots {
-		p.change(fmt.Sprintf("stop trusting %d certificate authorities", len(stray)), func() error {
+		p.change(hostspec.DistrustRoots.Of(fmt.Sprint(len(stray))), func() error {
 			for _, root := range stray {
 				if err := ignoreAbsent(p.sys.RemoveRoot(root)); err != nil {
 					return err

@@ -15,7 +15,7 @@ const (
 // Serve is the body of the agent's service. It holds the host to its stored spec until ctx ends, with no operator.
 func Serve(ctx context.Context, sys System) {
 	h := newHost(ctx, sys)
-	h.starts, h.trusted = nil, true
+	h.unattended, h.trusted = true, true
 	var lastThorough time.Time
 	var lastFailure string
 	for ctx.Err() == nil {

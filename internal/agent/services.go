@@ -8,14 +8,6 @@ import (
 	"github.com/winch-operator/winch/internal/hostspec"
 )
 
-const (
-	// maxStarts is how often one command starts a service before it calls the service broken.
-	maxStarts   = 3
-	startChange = "start "
-)
-
-func isStart(change string) bool { return strings.HasPrefix(change, startChange) }
-
 func describe(name string) string { return mark + " " + name }
 
 func sameConfig(a, b ServiceConfig) bool {
@@ -46,6 +38,10 @@ func (h *host) stopAmong(ctx context.Context, name string, others []string) erro
 			}
 		}
 	}
+	// In maintenance, a service that its administrator has stopped must stay so.
+	if h.state.Hold != hostspec.HoldMaintenance || h.isRunning(name) {
+		h.forgetRun(name)
+	}
 	return wrap("stopping "+name, ignoreAbsent(h.sys.StopService(ctx, name)))
 }
 
@@ -65,7 +61,7 @@ func (p *pass) removeStrayServices(ctx context.Context) {
 	p.check(wrap("listing services", err))
 	for _, name := range marked {
 		if _, wanted := p.service(name); !wanted && name != ServiceName && name != upstreamDaemon {
-			p.change("remove the service "+name, func() error { return p.deleteService(ctx, name) })
+			p.repair(hostspec.RemoveService.Of(name), func() error { return p.deleteService(ctx, name) })
 		}
 	}
 }
@@ -75,7 +71,7 @@ func (p *pass) removeStrayServices(ctx context.Context) {
 func (p *pass) stopOutdatedServices(ctx context.Context) {
 	for _, service := range p.core.Services {
 		if p.state.Started[service.Name] != p.fingerprint(service) && p.isRunning(service.Name) {
-			p.change("stop "+service.Name+" to update it", func() error { return p.stop(ctx, service.Name) })
+			p.change(hostspec.StopService.Of(service.Name), func() error { return p.stop(ctx, service.Name) })
 		}
 	}
 }
@@ -92,11 +88,19 @@ func (p *pass) runServices(ctx context.Context) {
 			continue
 		}
 		config := p.config(service)
-		defined := found && sameConfig(actual.ServiceConfig, config) ||
-			p.change("define the service "+service.Name, func() error { return p.sys.PutService(config) })
+		defined := found
+		if !p.paused && (!found || !sameConfig(actual.ServiceConfig, config)) {
+			defined = p.repair(hostspec.DefineService.Of(service.Name), func() error { return p.sys.PutService(config) })
+		}
+		_, ran := p.state.Boot.Runs[service.Name]
 		switch {
 		case actual.Running:
 			running = append(running, service.Name)
+			if !ran && !p.dry {
+				p.setRun(service.Name, run{Since: p.facts.Now, LogStart: p.logSize(service)})
+			}
+		case ran && p.hold == hostspec.HoldMaintenance && p.state.Started[service.Name] == p.fingerprint(service):
+			// Its administrator may have stopped it.
 		case defined && !slices.ContainsFunc(service.Reads, func(path string) bool { return containsFold(p.unwritten, path) }):
 			startable = append(startable, service)
 		}
@@ -112,6 +116,7 @@ func (p *pass) startServices(ctx context.Context, services []hostspec.Service, r
 		for _, service := range services {
 			if fingerprint := p.fingerprint(service); p.state.Started[service.Name] != fingerprint {
 				p.state.Started[service.Name], p.unsaved = fingerprint, true
+				p.forgetRun(service.Name)
 			}
 		}
 		p.check(p.flush())
@@ -126,30 +131,32 @@ func (p *pass) startServices(ctx context.Context, services []hostspec.Service, r
 			_, ours := p.service(name)
 			return ours && !containsFold(running, name)
 		}): // What it depends on is still down.
-		case p.change(startChange+service.Name, func() error { return p.start(ctx, service) }):
+		case p.start(ctx, service):
 			running = append(running, service.Name)
 		}
 	}
 }
 
-func (p *pass) start(ctx context.Context, service hostspec.Service) error {
-	const advice = "read its log under " + logDir
-	name := service.Name
-	if p.starts != nil {
-		if p.starts[name]++; p.starts[name] > maxStarts {
-			return problem(hostspec.ServiceFailed, "it keeps stopping: %s", advice)
+// start reports whether the service now runs.
+func (p *pass) start(ctx context.Context, service hostspec.Service) bool {
+	next, crashed := p.nextRun(service)
+	early := false
+	return p.changeOrRepair(crashed, hostspec.StartService.Of(service.Name), func() error {
+		if service.Name == kubeletService {
+			if err := p.dropStaleCredentials(); err != nil {
+				return err
+			}
 		}
-	}
-	if name == kubeletService {
-		if err := p.dropStaleCredentials(); err != nil {
-			return err
+		if isOverlay(service) {
+			p.expectNetwork(networkMakingTime)
 		}
-	}
-	if service.After == hostspec.CertificateGate {
-		p.expectNetwork(networkMakingTime)
-	}
-	if err := p.sys.StartService(ctx, name); err != nil {
-		return problem(hostspec.ServiceFailed, "%w: %s", err, advice)
-	}
-	return nil
+		if err := p.sys.StartService(ctx, service.Name); err != nil {
+			words := p.lastError(service, next.LogStart)
+			if early = p.awaitsNode(service, words); !early {
+				return problem(hostspec.ServiceFailed, "%w: %s", err, quoteLog(service, words))
+			}
+		}
+		p.setRun(service.Name, next)
+		return nil
+	}) && !early
 }

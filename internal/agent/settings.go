@@ -32,12 +32,12 @@ func setAll[T comparable](p *pass, wanted []T, recorded *[]T, name func(T) strin
 		return
 	}
 	for _, item := range slices.Clone(*recorded) {
-		if !slices.Contains(wanted, item) && p.change("remove "+name(item), func() error { return set(item, false) }) && !p.dry {
+		if !slices.Contains(wanted, item) && p.change(hostspec.RemoveSetting.Of(name(item)), func() error { return set(item, false) }) && !p.dry {
 			*recorded, p.unsaved = slices.DeleteFunc(*recorded, func(other T) bool { return other == item }), true
 		}
 	}
 	for _, item := range wanted {
-		if !slices.Contains(*recorded, item) && p.change("add "+name(item), func() error { return set(item, true) }) && !p.dry {
+		if !slices.Contains(*recorded, item) && p.change(hostspec.AddSetting.Of(name(item)), func() error { return set(item, true) }) && !p.dry {
 			*recorded, p.unsaved = append(*recorded, item), true
 		}
 	}

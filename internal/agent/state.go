@@ -26,6 +26,9 @@ type state struct {
 	Core *hostspec.Core `json:"core,omitempty"`
 	Live hostspec.Live  `json:"live"`
 	Node node           `json:"node"`
+	// Previous is the last good core, kept until the operator says that the applied one is proved.
+	Previous *previous         `json:"previous,omitempty"`
+	Hold     hostspec.HoldKind `json:"hold,omitempty"`
 	// Staged are the blobs of the core that was last asked for.
 	Staged []string `json:"staged,omitempty"`
 	// Agent is the hash of the last agent that ran as the service.
@@ -42,6 +45,8 @@ type state struct {
 
 	// Started holds the fingerprint with which each service was last started.
 	Started map[string]string `json:"started"`
+	Boot    boot              `json:"boot,omitzero"`
+	Repairs []hostspec.Repair `json:"repairs,omitempty"`
 	// Certified says that the kubelet has had a certificate since it was started.
 	Certified bool         `json:"certified,omitempty"`
 	Network   builtNetwork `json:"network,omitzero"`

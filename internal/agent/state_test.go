@@ -50,7 +50,7 @@ func TestLostStateIsRebuiltWithNoDisturbance(t *testing.T) {
 
 	plan := r.plan()
 	assert.True(t, plan.Installed)
-	assert.Empty(t, slices.Concat(plan.Disruptive, plan.MissingBlobs))
+	assert.Empty(t, slices.Concat(hostspec.Describe(plan.Disruptive), plan.MissingBlobs))
 	requireConverged(t, r.apply())
 	assert.Equal(t, []string{"winch-agent"}, stopped())
 	assert.True(t, r.has(leaseFile) && r.has(clientCert))
@@ -61,7 +61,7 @@ func TestLostStateDoesNotMakeAnUpgradeHarmless(t *testing.T) {
 	r.changeState(func(path string) { r.write(path, "") })
 	r.upgrade(kubeletExe)
 	r.upload(r.plan())
-	assert.Equal(t, []string{"restart kubelet"}, r.apply().Disruptive)
+	assert.Equal(t, []string{"restart kubelet"}, hostspec.Describe(r.apply().Disruptive))
 	assert.True(t, r.serving())
 	r.converge()
 }

@@ -25,7 +25,7 @@ type System interface {
 // Files is the disk. Paths are absolute, with backslashes, and their case does not count.
 // A write that finds no space fails with ErrDiskFull.
 type Files interface {
-	Open(path string) (io.ReadCloser, error)
+	Open(path string) (io.ReadSeekCloser, error)
 	// Create truncates. Closing the file flushes it to disk.
 	Create(path string) (io.WriteCloser, error)
 	Stat(path string) (fs.FileInfo, error)

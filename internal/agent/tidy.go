@@ -27,6 +27,9 @@ func (p *pass) tidy(context.Context) {
 		p.check(p.storeFromPlace(file))
 	}
 	blobs := slices.Concat(blobHashes(p.core), p.state.Staged)
+	if kept := p.state.Previous; kept != nil {
+		blobs = append(blobs, blobHashes(&kept.Core)...)
+	}
 	p.sweep(blobDir, func(name string) bool { return slices.Contains(blobs, name) })
 	p.sweep(scratchDir, func(string) bool { return false })
 	if service, err := p.sys.Service(ServiceName); err == nil && sameConfig(service.ServiceConfig, agentConfig(p.state.Agent)) {

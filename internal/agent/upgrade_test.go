@@ -23,11 +23,11 @@ func TestNewKubeletIsStagedLiveAndSwappedOnlyWhenDrained(t *testing.T) {
 	plan := r.plan()
 	assert.Equal(t, []string{hashOf(program(kubeletExe, "next"))}, plan.MissingBlobs)
 	r.upload(plan)
-	assert.Equal(t, []string{"stage the uploaded files"}, r.plan().Live)
+	assert.Equal(t, []string{"stage the uploaded files"}, hostspec.Describe(r.plan().Live))
 
 	staged := r.apply()
-	assert.Equal(t, []string{"restart kubelet", "restart overlay", "restart kube-proxy"}, staged.Disruptive)
-	assert.Empty(t, slices.Concat(staged.Live, staged.MissingBlobs, stopped()))
+	assert.Equal(t, []string{"restart kubelet", "restart overlay", "restart kube-proxy"}, hostspec.Describe(staged.Disruptive))
+	assert.Empty(t, slices.Concat(hostspec.Describe(staged.Live), staged.MissingBlobs, stopped()))
 	assert.Equal(t, string(program(kubeletExe, "")), r.read(kubeletExe))
 
 	r.converge()
@@ -45,7 +45,7 @@ func TestDeadKubeletDoesNotMakeAnUpgradeHarmless(t *testing.T) {
 
 	status := r.apply()
 	requireProblem(t, status, hostspec.ServiceFailed, "kubelet")
-	assert.Contains(t, status.Disruptive, "restart kubelet")
+	assert.Contains(t, hostspec.Describe(status.Disruptive), "restart kubelet")
 	assert.Equal(t, string(program(kubeletExe, "")), r.read(kubeletExe))
 }
 
@@ -74,7 +74,7 @@ func TestProxyChangeRestartsOnlyItsServices(t *testing.T) {
 	r := joined(t)
 	stopped := r.watch(simhost.ServiceStopped)
 	r.spec.Core.Services[3].Environment = []string{"HTTP_PROXY=http://proxy.test/${NODE_NAME}"}
-	assert.Equal(t, []string{"restart overlay", "restart kube-proxy"}, r.apply().Disruptive)
+	assert.Equal(t, []string{"restart overlay", "restart kube-proxy"}, hostspec.Describe(r.apply().Disruptive))
 	r.converge()
 	assert.Equal(t, []string{"kube-proxy", "overlay"}, stopped())
 	overlay, err := r.administrator().Service("overlay")
@@ -87,7 +87,7 @@ func TestLeftoverShimsEndBeforeTheirFileIsReplaced(t *testing.T) {
 	shim := r.Spawn(shimExe)
 	r.upgrade(shimExe)
 	r.upload(r.plan())
-	assert.Contains(t, r.apply().Disruptive, "restart containerd")
+	assert.Contains(t, hostspec.Describe(r.apply().Disruptive), "restart containerd")
 	require.NoError(t, shim.Context().Err())
 	r.converge()
 	assert.Error(t, shim.Context().Err())

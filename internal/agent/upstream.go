@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+
+	"github.com/winch-operator/winch/internal/hostspec"
 )
 
 // What the Windows Machine Config Operator leaves on a host.
@@ -28,7 +30,7 @@ func (p *pass) adopt(ctx context.Context) {
 	if !p.state.Adopting {
 		return
 	}
-	p.change("take over the node's services", func() error {
+	p.change(hostspec.Change{Kind: hostspec.AdoptServices}, func() error {
 		if err := errors.Join(p.retireDaemon(ctx), p.sys.Protect(rootDir)); err != nil {
 			return err
 		}

@@ -53,8 +53,8 @@ func TestUpstreamsNodeIsAdoptedInPlaceOnceDrained(t *testing.T) {
 	status := r.apply()
 	require.Nil(t, status.Problem)
 	assert.True(t, status.Installed)
-	assert.Equal(t, []string{"take the host over from the Windows Machine Config Operator", "restart kubelet"}, status.Disruptive)
-	assert.Empty(t, slices.Concat(status.MissingBlobs, status.Live, stopped()))
+	assert.Equal(t, []string{"take the host over from the Windows Machine Config Operator", "restart kubelet"}, hostspec.Describe(status.Disruptive))
+	assert.Empty(t, slices.Concat(status.MissingBlobs, hostspec.Describe(status.Live), stopped()))
 	assert.Equal(t, "upstream's mirror", r.read(mirrorFile))
 	assert.Len(t, r.Show().AuthorizedKeys, 2)
 

@@ -11,9 +11,15 @@ import (
 // maxPathLength is what every Windows program can open.
 const maxPathLength = 259
 
-// validate refuses a spec before any of it is stored, where it would fail on every pass.
-func validate(spec hostspec.Spec) error {
-	d := desired{core: orEmpty(spec.Core), live: spec.Live}
+// validate refuses a request before any of it is stored, where it would fail on every pass.
+func validate(request hostspec.Request) error {
+	if !slices.Contains([]hostspec.Verb{hostspec.Plan, hostspec.Apply, hostspec.Reboot, hostspec.Remove, hostspec.Hold}, request.Verb) {
+		return fmt.Errorf("the verb %q is unknown", request.Verb)
+	}
+	if !slices.Contains([]hostspec.HoldKind{hostspec.NoHold, hostspec.HoldPaused, hostspec.HoldMaintenance}, request.Hold) {
+		return fmt.Errorf("the hold %q is unknown", request.Hold)
+	}
+	d := desired{core: orEmpty(request.Spec.Core), live: request.Spec.Live}
 	paths := slices.Clone(d.core.Directories)
 	for _, file := range d.files() {
 		if file.Blob != nil && !hostspec.IsSHA256(file.Blob.SHA256) {

@@ -11,6 +11,8 @@ type Spec struct {
 
 // Core is applied whole or not at all. When applying it would disturb pods, it waits for a drain.
 type Core struct {
+	// Revision is the operator's name for the core, without the host's own part. A core stored by 0.1.0 has none.
+	Revision string `json:"revision,omitempty"`
 	// ComputerName is the name to give the host. Empty leaves its name alone.
 	ComputerName string     `json:"computerName,omitempty"`
 	NodeName     NameSource `json:"nodeName"`
@@ -119,6 +121,8 @@ type Service struct {
 	Needs []string `json:"needs,omitempty"`
 	// Helpers are executables whose processes outlive the service and must end before their file is replaced.
 	Helpers []string `json:"helpers,omitempty"`
+	// Log is the file in which the service says why it failed.
+	Log string `json:"log,omitempty"`
 	// Critical says that pods suffer when the service stops.
 	Critical bool `json:"critical,omitempty"`
 	After    Gate `json:"after,omitempty"`

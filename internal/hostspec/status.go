@@ -8,12 +8,22 @@ type Status struct {
 	// Installed says that Winch or upstream has set this host up before.
 	Installed bool     `json:"installed,omitempty"`
 	Problem   *Problem `json:"problem,omitempty"`
+	// Warnings are faults that stop no work.
+	Warnings []string `json:"warnings,omitempty"`
+	// Revision is that of the core that the host has applied.
+	Revision string `json:"revision,omitempty"`
+	// HasPrevious says that the host keeps an earlier core to go back to.
+	HasPrevious bool `json:"hasPrevious,omitempty"`
+	// Hold is the one that the host has stored.
+	Hold HoldKind `json:"hold,omitempty"`
+	// Repairs are the latest few, oldest first.
+	Repairs []Repair `json:"repairs,omitempty"`
 	// MissingBlobs are the hashes that must be uploaded before the core can be applied.
 	MissingBlobs []string `json:"missingBlobs,omitempty"`
-	// Live and Disruptive name, in a few words each, the changes still to make. Starting a stopped service
+	// Live and Disruptive are the changes still to make. Starting a stopped service
 	// and repairing a file are live. A restart of the host is in RebootNeeded alone.
-	Live       []string `json:"live,omitempty"`
-	Disruptive []string `json:"disruptive,omitempty"`
+	Live       []Change `json:"live,omitempty"`
+	Disruptive []Change `json:"disruptive,omitempty"`
 	// RebootNeeded says that a change which was already made takes effect only after a restart.
 	RebootNeeded bool `json:"rebootNeeded,omitempty"`
 	// NeedsCertificate says that the kubelet runs and has no valid client certificate.
@@ -30,11 +40,10 @@ func (s *Status) Converged() bool {
 		len(s.MissingBlobs)+len(s.Live)+len(s.Disruptive) == 0
 }
 
-// Restart names the disruptive change that restarts a service.
-func Restart(service string) string { return "restart " + service }
-
 // RestartsKubelet reports whether that is among the disruptive changes.
-func (s *Status) RestartsKubelet() bool { return slices.Contains(s.Disruptive, Restart("kubelet")) }
+func (s *Status) RestartsKubelet() bool {
+	return slices.Contains(s.Disruptive, RestartService.Of("kubelet"))
+}
 
 // Identity is who the host says it is.
 type Identity struct {

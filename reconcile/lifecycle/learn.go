@@ -86,7 +86,7 @@ func (h *host) learnAnswer(ctx context.Context, answer *answer) error {
 	if !h.joined() {
 		return nil
 	}
-	h.record.Pending = answer.Disruptive
+	h.record.Pending = hostspec.Describe(answer.Disruptive)
 	if len(answer.Live) == 0 && s.goal == h.goal() {
 		// These two are done even if the rest waits for a drain.
 		h.record.Applied.Agent = h.target.Applied.Agent

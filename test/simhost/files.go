@@ -15,7 +15,7 @@ func (p *Process) onPath(op, path string, act func(h *Host) error) error {
 }
 
 // Open implements agent.Files.
-func (p *Process) Open(path string) (io.ReadCloser, error) {
+func (p *Process) Open(path string) (io.ReadSeekCloser, error) {
 	open, err := p.open(path)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,9 @@
 package simhost
 
-import "io/fs"
+import (
+	"io"
+	"io/fs"
+)
 
 // handle is an open file. While it lasts, the file can be neither renamed nor removed.
 type handle struct {
@@ -56,6 +59,14 @@ func (f *handle) Read(into []byte) (int, error) {
 		return read, nil
 	}
 	return 0, err
+}
+
+func (f *handle) Seek(offset int64, whence int) (int64, error) {
+	err := f.use("seek", func(*Host) error {
+		f.offset = offset + map[int]int64{io.SeekCurrent: f.offset, io.SeekEnd: f.file.content.size}[whence]
+		return nil
+	})
+	return f.offset, err
 }
 
 func (f *handle) Write(data []byte) (int, error) {

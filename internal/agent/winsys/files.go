@@ -19,7 +19,7 @@ import (
 // busyPatience outlasts a virus scanner or a reader that has a file open for a moment.
 const busyPatience = time.Second
 
-func (system) Open(path string) (io.ReadCloser, error) {
+func (system) Open(path string) (io.ReadSeekCloser, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -30,6 +30,7 @@ func (b *builder) addContainerd() {
 		Environment: b.proxyEnvironment(),
 		Reads:       []string{config, shim},
 		Helpers:     []string{shim},
+		Log:         log,
 		Critical:    true,
 	})
 }

@@ -21,6 +21,7 @@ func (b *builder) addExporter() {
 	var web exporterWebConfig
 	web.TLS.CertFile, web.TLS.KeyFile = exporterCertificatePath, exporterKeyPath
 	config := b.file(exporterConfigPath, must(yaml.Marshal(web)))
+	log := b.rotatedByAgent(b.logFile(exporterService))
 	b.service(hostspec.Service{
 		Name: exporterService,
 		Command: []string{
@@ -28,8 +29,9 @@ func (b *builder) addExporter() {
 			"--collectors.enabled", b.collectors(),
 			"--web.config.file", config,
 			"--log.level", b.logLevel(),
-			"--log.file", b.rotatedByAgent(b.logFile(exporterService)),
+			"--log.file", log,
 		},
+		Log:   log,
 		Reads: []string{config},
 		// It loads the pair at every handshake, so a renewal needs no restart.
 		Needs: []string{exporterCertificatePath, exporterKeyPath},

@@ -24,6 +24,7 @@ func (b *builder) loggedService(service hostspec.Service) {
 	}
 	// The service manager knows only the runner's process, so it cannot end the program's.
 	program := service.Command[0]
+	service.Log = log
 	service.Reads = append(service.Reads, program)
 	service.Helpers = append(service.Helpers, program)
 	service.Command = append(runner, service.Command...)

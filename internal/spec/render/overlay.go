@@ -14,6 +14,7 @@ const (
 )
 
 func (b *builder) addHybridOverlay() {
+	log := b.logFile("hybrid-overlay")
 	command := []string{
 		b.program(payload.HybridOverlay),
 		"--node", hostspec.NodeName,
@@ -24,7 +25,7 @@ func (b *builder) addHybridOverlay() {
 		"--k8s-apiserver=" + apiServerURL(b.cluster.APIServer),
 		"--k8s-cacert", bootstrapCAPath,
 		"--windows-service",
-		"--logfile", b.logFile("hybrid-overlay"),
+		"--logfile", log,
 	}
 	if port := b.cluster.VXLANPort; port != 0 && port != defaultVXLANPort {
 		command = append(command, "--hybrid-overlay-vxlan-port", fmt.Sprint(port))
@@ -37,6 +38,7 @@ func (b *builder) addHybridOverlay() {
 		Name:      overlayService,
 		Command:   command,
 		DependsOn: []string{kubeletService},
+		Log:       log,
 		Critical:  true,
 		After:     hostspec.CertificateGate,
 	})

@@ -47,10 +47,18 @@ func invalidField(s hostspec.Status) string {
 		return "identity.addresses"
 	case !isListOf(s.MissingBlobs, hostspec.IsSHA256):
 		return "missingBlobs"
-	case !isListOf(s.Live, isText):
+	case !isListOf(s.Live, isChange):
 		return "live"
-	case !isListOf(s.Disruptive, isText):
+	case !isListOf(s.Disruptive, isChange):
 		return "disruptive"
+	case !isListOf(s.Repairs, func(repair hostspec.Repair) bool { return isChange(repair.Change) }):
+		return "repairs"
+	case !isListOf(s.Warnings, isText):
+		return "warnings"
+	case s.Revision != hostspec.Text(s.Revision):
+		return "revision"
+	case string(s.Hold) != hostspec.Text(string(s.Hold)):
+		return "hold"
 	case !slices.Contains([]hostspec.Gate{"", hostspec.CertificateGate, hostspec.PodNetworkGate}, s.WaitingAt):
 		return "waitingAt"
 	case s.Problem != nil && (!slices.Contains(problemKinds, s.Problem.Kind) || !isText(s.Problem.Message)):
@@ -59,11 +67,16 @@ func invalidField(s hostspec.Status) string {
 	return ""
 }
 
-func isListOf(list []string, valid func(string) bool) bool {
-	return len(list) <= hostspec.MaxListLength && !slices.ContainsFunc(list, func(item string) bool { return !valid(item) })
+func isListOf[T any](list []T, valid func(T) bool) bool {
+	return len(list) <= hostspec.MaxListLength && !slices.ContainsFunc(list, func(item T) bool { return !valid(item) })
 }
 
 func isText(text string) bool { return text != "" && text == hostspec.Text(text) }
+
+// isChange allows any kind, as the host's previous agent may be of a later version.
+func isChange(change hostspec.Change) bool {
+	return isText(string(change.Kind)) && change.Subject == hostspec.Text(change.Subject)
+}
 
 func isHostAddress(text string) bool {
 	address, err := netip.ParseAddr(text)

@@ -15,17 +15,20 @@ import (
 var badReplies = map[string]string{
 	`null`:                              "bootID",
 	`{"identity":{"bootID":"a\u001b"}}`: "bootID",
-	`{"identity":{"bootID":"b","nodeName":"../x"}}`:                                                       "nodeName",
-	`{"identity":{"bootID":"b","names":["*.cluster.test"]}}`:                                              "names",
-	`{"identity":{"bootID":"b","addresses":["::1"]}}`:                                                     "addresses",
-	`{"identity":{"bootID":"b","addresses":["0.0.0.0"]}}`:                                                 "addresses",
-	`{"identity":{"bootID":"b"},"missingBlobs":["../secret"]}`:                                            "missingBlobs",
-	`{"identity":{"bootID":"b"},"live":["two\nlines"]}`:                                                   "live",
-	`{"identity":{"bootID":"b"},"disruptive":["\u202etxet"]}`:                                             "disruptive",
-	`{"identity":{"bootID":"b"},"waitingAt":"Nowhere"}`:                                                   "waitingAt",
-	`{"problem":{"kind":"HostKeyMismatch","message":"trust me"}}`:                                         "problem",
-	`{"problem":{"kind":"ApplyFailed","message":"` + strings.Repeat("a", hostspec.MaxTextBytes+1) + `"}}`: "problem",
-	`{"identity":{"bootID":"b"},"live":[` + strings.Repeat(`"a",`, hostspec.MaxListLength) + `"a"]}`:      "live",
+	`{"identity":{"bootID":"b","nodeName":"../x"}}`:                                                                    "nodeName",
+	`{"identity":{"bootID":"b","names":["*.cluster.test"]}}`:                                                           "names",
+	`{"identity":{"bootID":"b","addresses":["::1"]}}`:                                                                  "addresses",
+	`{"identity":{"bootID":"b","addresses":["0.0.0.0"]}}`:                                                              "addresses",
+	`{"identity":{"bootID":"b"},"missingBlobs":["../secret"]}`:                                                         "missingBlobs",
+	`{"identity":{"bootID":"b"},"live":[{"kind":"WriteFile","subject":"two\nlines"}]}`:                                 "live",
+	`{"identity":{"bootID":"b"},"disruptive":[{"kind":"\u202etxet"}]}`:                                                 "disruptive",
+	`{"identity":{"bootID":"b"},"waitingAt":"Nowhere"}`:                                                                "waitingAt",
+	`{"problem":{"kind":"HostKeyMismatch","message":"trust me"}}`:                                                      "problem",
+	`{"problem":{"kind":"ApplyFailed","message":"` + strings.Repeat("a", hostspec.MaxTextBytes+1) + `"}}`:              "problem",
+	`{"identity":{"bootID":"b"},"live":[` + strings.Repeat(`{"kind":"a"},`, hostspec.MaxListLength) + `{"kind":"a"}]}`: "live",
+	`{"identity":{"bootID":"b"},"repairs":[{"change":{}}]}`:                                                            "repairs",
+	`{"identity":{"bootID":"b"},"warnings":["a\u001b"]}`:                                                               "warnings",
+	`{"identity":{"bootID":"b"},"revision":"a\u001b"}`:                                                                 "revision",
 	answer + " and more": "JSON",
 }
 
@@ -52,7 +55,7 @@ func FuzzParseReply(f *testing.F) {
 		if err != nil {
 			return
 		}
-		texts := slices.Concat(status.Live, status.Disruptive, status.Identity.Names, []string{status.Identity.BootID, status.Identity.NodeName})
+		texts := slices.Concat(hostspec.Describe(status.Live), hostspec.Describe(status.Disruptive), status.Warnings, status.Identity.Names, []string{status.Identity.BootID, status.Identity.NodeName})
 		for _, text := range texts {
 			require.False(t, strings.ContainsFunc(text, unicode.IsControl))
 		}

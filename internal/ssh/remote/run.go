@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
@@ -19,6 +20,7 @@ import (
 var ErrAgentFailed = errors.New("the agent does not run on the host")
 
 // Run has the given agent act on a request, and sends that agent first if the host lacks it.
+// An agent with no Open cannot be sent: a host that lacks it fails with ErrAgentFailed.
 func (h *Host) Run(ctx context.Context, agent Source, request hostspec.Request) (hostspec.Status, error) {
 	body, err := json.Marshal(request)
 	if err != nil {
@@ -33,7 +35,12 @@ func (h *Host) Run(ctx context.Context, agent Source, request hostspec.Request) 
 
 	var status hostspec.Status
 	attempt := func(files *sftp.Client) (err error) {
-		if err := deliver(files, name, agent); err != nil {
+		if agent.Open != nil {
+			err = deliver(files, name, agent)
+		} else if _, err = files.Stat(inInbox(name)); errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("%w: the host no longer has that version", ErrAgentFailed)
+		}
+		if err != nil {
 			return err
 		}
 		if err := write(files, hostspec.RequestFile, bytes.NewReader(body), int64(len(body))); err != nil {
@@ -44,7 +51,7 @@ func (h *Host) Run(ctx context.Context, agent Source, request hostspec.Request) 
 	}
 	err = h.call(ctx, func(files *sftp.Client) error {
 		err := attempt(files)
-		if errors.Is(err, ErrAgentFailed) {
+		if errors.Is(err, ErrAgentFailed) && agent.Open != nil {
 			_ = discard(files, name) // It may be damaged. One that cannot be deleted is running, and so is sound.
 			err = attempt(files)
 		}
