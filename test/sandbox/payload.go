@@ -37,6 +37,8 @@ func (s *Sandbox) PayloadFile(release Release, name string) []byte {
 	switch name {
 	case "kubelet.exe":
 		executable.Version, executable.Broken = release.KubeletVersion, release.BrokenKubelet
+	case "win-overlay.exe":
+		executable.Broken = release.BrokenCNI
 	case "kube-proxy.exe":
 		executable.Version = release.KubeletVersion
 	}

@@ -24,9 +24,9 @@ const (
 // Release is what the operator's pod holds: its own image and the payload's.
 type Release struct {
 	// Version is empty for the build in bin/, which reports its own.
-	Version                    string
-	KubeletVersion             string
-	BrokenAgent, BrokenKubelet bool
+	Version                               string
+	KubeletVersion                        string
+	BrokenAgent, BrokenKubelet, BrokenCNI bool
 	// Variants names the payload files that differ from the first release's.
 	Variants map[string]string
 }
@@ -39,6 +39,8 @@ type Upgrade struct {
 	KubeletVersion string
 	// A broken program is well formed, but its service exits as it starts. The next upgrade mends it.
 	BrokenAgent, BrokenKubelet bool
+	// BrokenCNI ships a plugin that fails every new pod, while the Node stays Ready.
+	BrokenCNI bool
 }
 
 // Release is the current one.
@@ -56,7 +58,7 @@ func (s *Sandbox) Upgrade(ctx context.Context, upgrade Upgrade) error {
 	next := Release{
 		Version:        fmt.Sprintf("0.%d.0-sandbox", s.upgrades+2),
 		KubeletVersion: cmp.Or(strings.TrimSpace(upgrade.KubeletVersion), current.KubeletVersion),
-		BrokenAgent:    upgrade.BrokenAgent, BrokenKubelet: upgrade.BrokenKubelet,
+		BrokenAgent:    upgrade.BrokenAgent, BrokenKubelet: upgrade.BrokenKubelet, BrokenCNI: upgrade.BrokenCNI,
 		Variants: maps.Clone(current.Variants),
 	}
 	parsed, err := version.ParseSemantic(next.KubeletVersion)

@@ -71,6 +71,7 @@ func (h *Host) launch(s *service) (*Process, error) {
 	}
 	p, err := h.load(s.Command)
 	if err != nil {
+		h.totals.FailedStarts++
 		h.record(Event{Kind: ServiceFailed, Subject: s.Name, Detail: err.Error()})
 		return nil, err
 	}
@@ -120,6 +121,8 @@ func (p *Process) leaveService(exit error) {
 		h.record(Event{Kind: ServiceFailed, Subject: s.Name, Detail: exit.Error()})
 		if p.started {
 			h.after(recoveryDelay, func() { h.startAutomatically(s) })
+		} else {
+			h.totals.FailedStarts++
 		}
 	}
 	h.reap(s)

@@ -63,6 +63,7 @@ func (p *Process) DeleteHNSNetwork(name string) error {
 		}
 		n.deleted, n.endpoints = true, nil
 		h.record(Event{Kind: NetworkDeleted, Subject: name})
+		h.disconnectPods(n)
 		if !h.hasSwitch() {
 			h.moveAdapter()
 		}

@@ -53,6 +53,13 @@ const (
 	NetworkCreated  EventKind = "NetworkCreated"
 	NetworkDeleted  EventKind = "NetworkDeleted"
 	EndpointCreated EventKind = "EndpointCreated"
+
+	// The subject of these is a pod's namespace/name. PodFailed comes once for a pod, however often it is tried.
+	PodStarted     EventKind = "PodStarted"
+	PodFailed      EventKind = "PodFailed"
+	PodLostNetwork EventKind = "PodLostNetwork"
+	PodEnded       EventKind = "PodEnded"
+
 	// SettingChanged covers the name, the feature, variables, roots, the firewall and Defender.
 	SettingChanged EventKind = "SettingChanged"
 )
@@ -75,6 +82,7 @@ func (h *Host) record(event Event) {
 		h.journal = slices.Delete(h.journal, 0, journalLimit)
 	}
 	h.journal = append(h.journal, event)
+	h.tellWatchers(event)
 	if h.config.Observe != nil {
 		h.unannounced = append(h.unannounced, event)
 	}

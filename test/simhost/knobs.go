@@ -51,6 +51,11 @@ type Knobs struct {
 	ProcessLinger time.Duration
 	// FailingServices exit as soon as they are started.
 	FailingServices []string
+
+	// SandboxImageUnpullable has containerd fail to pull the image that every pod needs.
+	SandboxImageUnpullable bool
+	// RefusePods has the kubelet reject each new pod, as one does that is full.
+	RefusePods bool
 }
 
 // SlowLink is a value for BitsPerSecond at which an upload crawls.
@@ -71,4 +76,11 @@ func (h *Host) Tune(change func(*Knobs)) {
 	defer h.unlock()
 	change(&h.knobs)
 	h.notify()
+}
+
+// Knobs are the host's as they now stand.
+func (h *Host) Knobs() Knobs {
+	h.mu.Lock()
+	defer h.unlock()
+	return h.knobs
 }

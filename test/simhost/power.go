@@ -16,6 +16,8 @@ type boot struct {
 	processes map[*Process]bool
 	// variables are the machine's as they were at boot, which is when the service manager reads them.
 	variables    map[string]string
+	sandboxes    map[string]sandbox
+	watches      []watch
 	manager      *Process
 	lockHolder   *Process
 	shuttingDown bool
@@ -100,6 +102,7 @@ func (h *Host) start(listener net.Listener) {
 		listener:  listener,
 		links:     map[*link]bool{},
 		processes: map[*Process]bool{},
+		sandboxes: map[string]sandbox{},
 		variables: maps.Clone(h.variables),
 	}
 	h.name, h.containers = h.nextName, h.containersInstalled

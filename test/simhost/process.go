@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/winch-operator/winch/internal/agent"
@@ -86,6 +87,7 @@ func (p *Process) end(exit error) {
 	p.dead = true
 	p.cancel()
 	delete(h.boot.processes, p)
+	h.boot.watches = slices.DeleteFunc(h.boot.watches, func(w watch) bool { return w.process == p })
 	for open := range p.handles {
 		open.release()
 	}

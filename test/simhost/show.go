@@ -16,6 +16,10 @@ type Totals struct {
 	SFTPSessions       int `json:"sftpSessions"`
 	// BytesReceived counts bytes on the wire.
 	BytesReceived int64 `json:"bytesReceived"`
+	// FailedStarts counts the starts of a service that ended before it ran.
+	FailedStarts int `json:"failedStarts"`
+	// FailedPods counts the pods that were refused or could not be started, each once.
+	FailedPods int `json:"failedPods"`
 }
 
 // The states of a service.
@@ -42,6 +46,10 @@ type Snapshot struct {
 	Firewall           map[string]uint16 `json:"firewall"`
 	DefenderExclusions []string          `json:"defenderExclusions"`
 	OpenConnections    int               `json:"openConnections"`
+	// Pods have been started during this boot, and are named as namespace/name.
+	// PodsWithoutNetwork are those of them whose network is gone, though the cluster shows them as Running.
+	Pods               []string `json:"pods"`
+	PodsWithoutNetwork []string `json:"podsWithoutNetwork"`
 	Totals
 }
 
@@ -81,8 +89,14 @@ func (h *Host) Show() Snapshot {
 		for p := range h.boot.processes {
 			shown.Processes = append(shown.Processes, p.executable)
 		}
+		for _, s := range h.boot.sandboxes {
+			shown.Pods = append(shown.Pods, s.pod)
+			if s.network.deleted {
+				shown.PodsWithoutNetwork = append(shown.PodsWithoutNetwork, s.pod)
+			}
+		}
 	}
-	for _, list := range [][]string{shown.Files, shown.Directories, shown.Networks, shown.Processes} {
+	for _, list := range [][]string{shown.Files, shown.Directories, shown.Networks, shown.Processes, shown.Pods, shown.PodsWithoutNetwork} {
 		slices.Sort(list)
 	}
 	return shown

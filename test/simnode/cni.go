@@ -3,9 +3,8 @@ package simnode
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"net/netip"
 	"path"
 	"slices"
@@ -47,20 +46,26 @@ func (c *cniConfig) policy(kind string) cniSettings {
 	return cniSettings{}
 }
 
+// loadCNI is containerd's watcher. It reads the first file by name, and not for a file that is only created.
+func (c *containerd) loadCNI(op simhost.FileOp, files map[string][]byte) {
+	if op == simhost.Created {
+		return
+	}
+	var loaded *cniConfig
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(name)) {
+			if json.Unmarshal(files[name], &loaded) != nil || loaded == nil || loaded.Type == "" {
+				loaded = nil
+			}
+			break
+		}
+	}
+	c.cni.Store(loaded)
+}
+
 // checkNetwork says why, if at all, a new pod would get no address or could not reach the cluster's DNS service.
-func (c *containerd) checkNetwork(p *simhost.Process, clusterDNS netip.Addr) error {
-	entries, _ := p.ReadDir(c.cniConfigs)
-	first := slices.IndexFunc(entries, func(entry fs.DirEntry) bool {
-		return slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(entry.Name()))
-	})
-	if first < 0 {
-		return errors.New("cni plugin not initialized")
-	}
-	var config cniConfig
-	text, err := p.ReadFile(join(c.cniConfigs, entries[first].Name()))
-	if err := cmp.Or(err, json.Unmarshal(text, &config)); err != nil {
-		return fmt.Errorf("invalid cni config: %w", err)
-	}
+func (c *containerd) checkNetwork(config *cniConfig, clusterDNS netip.Addr) error {
+	p := c.process
 	network, _, err := liveNetwork(p, config.Name)
 	if err != nil {
 		return err
@@ -73,12 +78,20 @@ func (c *containerd) checkNetwork(p *simhost.Process, clusterDNS netip.Addr) err
 	return cmp.Or(
 		need(config.CNIVersion != "" && config.APIVersion == 2, "the cni config needs a cniVersion, and apiVersion 2"),
 		need(config.Name == podNetwork, "network %s is not the overlay's", config.Name),
-		p.CanRun(join(c.cniPlugins, config.Type+".exe"), "win-overlay.exe"),
-		p.CanRun(join(c.cniPlugins, config.IPAM.Type+".exe"), "host-local.exe"),
+		c.runPlugin(config.Type, "win-overlay.exe"),
+		c.runPlugin(config.IPAM.Type, "host-local.exe"),
 		need(config.IPAM.Subnet == network.Subnet, "the cni subnet %s is not the network's, %s", config.IPAM.Subnet, network.Subnet),
 		need(config.policy("ProviderAddress").ProviderAddress == network.ManagementIP.String(),
 			"the provider address is not %s", network.ManagementIP),
 		need(slices.ContainsFunc(config.policy("OutBoundNAT").ExceptionList, coversDNS), "traffic to %s is translated", clusterDNS),
 		need(route.NeedEncap && coversDNS(route.DestinationPrefix), "traffic to %s has no encapsulated route", clusterDNS),
 	)
+}
+
+func (c *containerd) runPlugin(name, program string) error {
+	file := join(c.cniPlugins, name+".exe")
+	if _, err := c.process.Stat(file); err != nil {
+		return fmt.Errorf("failed to find plugin %q in path [%s]", name, c.cniPlugins)
+	}
+	return need(c.process.CanRun(file, program) == nil, "netplugin failed with no error message: exit status 1")
 }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/winch-operator/winch/internal/agent"
 	"github.com/winch-operator/winch/test/simhost"
 )
@@ -43,7 +45,7 @@ func (n *Node) daemonPass(ctx context.Context, p *simhost.Process, u *Upstream) 
 	}
 	services := u.services(n.cluster.server, facts.DefaultAddress)
 	for i, want := range services {
-		if err := u.prepare(ctx, p, want.Name); err != nil {
+		if err := n.prepare(ctx, p, u, want.Name); err != nil {
 			return err
 		}
 		if have, err := p.Service(want.Name); err != nil || !reflect.DeepEqual(have.ServiceConfig, want) {
@@ -63,13 +65,10 @@ func (n *Node) daemonPass(ctx context.Context, p *simhost.Process, u *Upstream) 
 }
 
 // prepare does what must come before a service.
-func (u *Upstream) prepare(ctx context.Context, p *simhost.Process, service string) error {
+func (n *Node) prepare(ctx context.Context, p *simhost.Process, u *Upstream, service string) error {
 	switch service {
 	case "hybrid-overlay-node":
-		return p.Host().Await(ctx, func() bool {
-			_, err := p.Stat(`C:\var\lib\kubelet\pki\` + clientCertificate.file)
-			return err == nil
-		})
+		return n.cluster.await(ctx, nodeTopic(u.NodeName), func() bool { return cached[corev1.Node](n.cluster.nodes, u.NodeName) != nil })
 	case "kube-proxy":
 		return u.configureNetwork(ctx, p)
 	}

@@ -46,7 +46,7 @@ func logged(p *simhost.Process, path string, run func() error) error {
 	}
 	err := run()
 	if err != nil && p.Context().Err() == nil {
-		_ = write(err.Error())
+		_ = write(strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
 	return err
 }

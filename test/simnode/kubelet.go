@@ -1,7 +1,6 @@
 package simnode
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -23,6 +22,8 @@ type kubelet struct {
 	reported *corev1.Node
 	// handled holds the version of each pod that was last acted on, so that a lagging watch causes no second write.
 	handled map[types.UID]string
+	// stuck holds the pods whose sandbox has failed.
+	stuck map[types.UID]*stuckPod
 }
 
 func (n *Node) runKubelet(p *simhost.Process) error {
@@ -33,7 +34,7 @@ func (n *Node) runKubelet(p *simhost.Process) error {
 	if _, err := n.connect(settings.pipe); err != nil {
 		return err
 	}
-	k := &kubelet{kubeletSettings: settings, node: n, process: p}
+	k := &kubelet{kubeletSettings: settings, node: n, process: p, stuck: map[types.UID]*stuckPod{}}
 	bootstrap, err := k.prepareIdentity()
 	if err != nil {
 		return err
@@ -57,13 +58,14 @@ func (n *Node) runKubelet(p *simhost.Process) error {
 	if err := persist(ctx, k.register); err != nil {
 		return err
 	}
-	defer k.reportStopped()
+	n.lastKubelet = k
+	defer func() { time.AfterFunc(silenceGrace, k.reportSilence) }()
 	go k.keepCertificates(ctx)
 	k.serve(ctx)
 	return nil
 }
 
-// serve keeps the Node's status and the pods in step with the host. It sends no heartbeats.
+// serve keeps the Node's status and the pods in step with the host. It sends a heartbeat only as it starts, or with news.
 func (k *kubelet) serve(ctx context.Context) {
 	for delay := firstRetry; ctx.Err() == nil; {
 		hostChanged, nodeChanged := k.process.Host().Changed(), k.node.cluster.changed(nodeTopic(k.name))
@@ -71,8 +73,8 @@ func (k *kubelet) serve(ctx context.Context) {
 		runtime, fault := k.checkRuntime()
 		if errors.Join(k.syncStatus(fault), k.syncPods(ctx, runtime)) != nil {
 			retry, delay = time.After(delay), min(2*delay, slowestRetry)
-		} else {
-			delay = firstRetry
+		} else if delay = firstRetry; len(k.stuck) > 0 {
+			retry = time.After(sandboxRetry / 4)
 		}
 		select {
 		case <-hostChanged:
@@ -85,14 +87,12 @@ func (k *kubelet) serve(ctx context.Context) {
 
 func (k *kubelet) stopping() bool { return k.process.Context().Err() != nil }
 
-// checkRuntime gives the runtime if it can run a pod, and otherwise the reason why not.
+// checkRuntime gives the runtime if it calls itself ready, and otherwise the reason why not. It does so as soon as
+// it has loaded a CNI file: only a pod shows whether that works.
 func (k *kubelet) checkRuntime() (*containerd, error) {
 	runtime, err := k.node.connect(k.pipe)
-	if err == nil {
-		err = cmp.Or(runtime.checkNetwork(k.process, k.clusterDNS), k.process.CanRun(runtime.shimPath(), shimName))
+	if err == nil && runtime.cni.Load() == nil {
+		return nil, errNoCNI
 	}
-	if err != nil {
-		return nil, err
-	}
-	return runtime, nil
+	return runtime, err
 }

@@ -24,6 +24,9 @@ var kubeletFlags = grammar{
 		"windows-priorityclass image-credential-provider-bin-dir image-credential-provider-config",
 }
 
+var priorityClasses = strings.Fields(`IDLE_PRIORITY_CLASS BELOW_NORMAL_PRIORITY_CLASS NORMAL_PRIORITY_CLASS
+	ABOVE_NORMAL_PRIORITY_CLASS HIGH_PRIORITY_CLASS REALTIME_PRIORITY_CLASS`)
+
 // kubeletSettings is what a kubelet makes of its flags, its configuration and its host.
 type kubeletSettings struct {
 	config                          kubeletv1beta1.KubeletConfiguration
@@ -67,6 +70,7 @@ func readKubeletSettings(p *simhost.Process) (*kubeletSettings, error) {
 	if len(config.ClusterDNS) > 0 {
 		s.clusterDNS, _ = netip.ParseAddr(config.ClusterDNS[0])
 	}
+	priority := cmp.Or(flags.get("windows-priorityclass"), "NORMAL_PRIORITY_CLASS")
 	var cloudConfigErr error
 	if path := flags.get("cloud-config"); path != "" {
 		_, cloudConfigErr = p.Stat(path)
@@ -75,6 +79,7 @@ func readKubeletSettings(p *simhost.Process) (*kubeletSettings, error) {
 		need(slices.Contains(facts.Addresses, s.address), "node IP %s is not one of the host's", s.address),
 		need(len(validation.IsDNS1123Subdomain(s.name)) == 0, "%q is not a valid node name", s.name),
 		need(s.externalCloud || flags.get("cloud-provider") == "", "the only cloud provider left is external"),
+		need(slices.Contains(priorityClasses, priority), "unknown priority class %s", priority),
 		need(s.clusterDNS.IsValid(), "clusterDNS holds no address"),
 		checkKubeletConfig(&config),
 		checkCABundle(p, config.Authentication.X509.ClientCAFile),

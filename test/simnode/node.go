@@ -4,6 +4,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/winch-operator/winch/test/simhost"
 )
 
@@ -12,8 +14,11 @@ type Node struct {
 	cluster *Cluster
 	// runtime is the containerd that last started.
 	runtime atomic.Pointer[containerd]
-	// kubeletTurn keeps a new kubelet from reporting before the last one has said its last word.
-	kubeletTurn                sync.Mutex
+	// kubeletTurn is held by whoever speaks for the Node: one kubelet, or the controller that notices its silence.
+	kubeletTurn sync.Mutex
+	// lastKubelet is the one that last registered, and ready what it last said. kubeletTurn guards both.
+	lastKubelet                *kubelet
+	ready                      corev1.NodeCondition
 	renewKubelet, renewOverlay chan struct{}
 	// upstream is what upstream's daemon would read from the cluster.
 	upstream atomic.Pointer[Upstream]

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,22 +20,32 @@ import (
 const (
 	clientCertificate = `C:\var\lib\kubelet\pki\kubelet-client-current.pem`
 	serverCertificate = `C:\var\lib\kubelet\pki\kubelet-server-current.pem`
+	cniFile           = `C:\k\cni\config\cni.conf`
 	podNetwork        = "OVNKubernetesHybridOverlayNetwork"
 )
 
 func TestNode(t *testing.T) {
 	c := startCluster(t)
 	for name, test := range map[string]func(*testing.T, *cluster){
-		"registers as its flags and files say":            registers,
-		"goes NotReady when it stops and returns at boot": survivesPowerCut,
-		"stays deleted until its services restart":        staysDeleted,
-		"runs bound pods and finishes deleted ones":       runsPods,
-		"renews its certificates":                         renews,
-		"is not Ready with a wrong CNI file or binary":    needsItsNetwork,
-		"has services that refuse wrong flags and files":  servicesRefuse,
-		"keeps the cloud's taint unless on Azure":         liftsTaintOnAzure,
+		"registers as its flags and files say":                       registers,
+		"goes NotReady when it stops and returns at boot":            survivesPowerCut,
+		"stays deleted until its services restart":                   staysDeleted,
+		"runs bound pods and finishes deleted ones":                  runsPods,
+		"renews its certificates":                                    renews,
+		"is Ready once containerd has loaded a CNI file":             loadsItsCNIFile,
+		"stays Ready and fails pods with a wrong network or runtime": needsItsNetwork,
+		"counts each try of a pod in its Event":                      warnsOfStuckPods,
+		"can refuse pods":                                            refusesPods,
+		"leaves a pod Running that has lost its network":             losesPodNetwork,
+		"outlives its kubelet, whose successor posts a heartbeat":    outlivesKubelet,
+		"has an overlay that exits without its Node":                 overlayExits,
+		"has services that refuse wrong flags and files":             servicesRefuse,
+		"keeps the cloud's taint unless on Azure":                    liftsTaintOnAzure,
 	} {
-		t.Run(name, func(t *testing.T) { test(t, c) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, c)
+		})
 	}
 }
 
@@ -80,32 +91,33 @@ func staysDeleted(t *testing.T, c *cluster) {
 
 	require.NoError(t, m.CrashService("hybrid-overlay-node"))
 	require.NoError(t, administrator.StartService(t.Context(), "windows-instance-config-daemon"))
-	c.awaitReady(t, m, true)
+	awaitService(t, m, "kube-proxy", simhost.Running)
 	after, err := administrator.HNSNetwork(podNetwork)
 	require.NoError(t, err)
 	assert.NotEqual(t, before.Subnet, after.Subnet)
 }
 
-func runsPods(t *testing.T, c *cluster) {
-	m, administrator := c.join(t, "pods")
-	pods := c.CoreV1().Pods("default")
-	_, err := pods.Create(t.Context(), &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: "web"},
-		Spec:       corev1.PodSpec{NodeName: m.name, Containers: []corev1.Container{{Name: "web", Image: "web"}}},
-	}, metav1.CreateOptions{})
-	require.NoError(t, err)
-	require.Eventually(t, func() bool {
-		pod, err := pods.Get(t.Context(), "web", metav1.GetOptions{})
-		return err == nil && pod.Status.Phase == corev1.PodRunning
-	}, patience, glance)
+func outlivesKubelet(t *testing.T, c *cluster) {
+	m, administrator := c.join(t, "silent")
+	heartbeat := func(node *corev1.Node) time.Time { return node.Status.Conditions[0].LastHeartbeatTime.Time }
+	first := heartbeat(c.awaitReady(t, m, true))
+	require.NoError(t, m.CrashService("kubelet"))
+	require.NoError(t, administrator.StartService(t.Context(), "kubelet"))
+	second := heartbeat(c.awaitNode(t, m, func(node *corev1.Node) bool { return heartbeat(node).After(first) }))
 
-	require.NoError(t, pods.Delete(t.Context(), "web", metav1.DeleteOptions{}))
-	require.Eventually(t, func() bool {
-		_, err := pods.Get(t.Context(), "web", metav1.GetOptions{})
-		return apierrors.IsNotFound(err)
-	}, patience, glance)
-	require.NoError(t, m.CrashService("containerd"))
-	assert.ErrorIs(t, administrator.Remove(`C:\k\containerd\containerd-shim-runhcs-v1.exe`), simhost.ErrInUse)
+	stopped := time.Now()
+	require.NoError(t, m.CrashService("kubelet"))
+	assert.Equal(t, second, heartbeat(c.awaitReady(t, m, false)))
+	assert.GreaterOrEqual(t, time.Since(stopped), 3*time.Second)
+}
+
+func overlayExits(t *testing.T, c *cluster) {
+	m, administrator := c.join(t, "orphan")
+	require.NoError(t, c.CoreV1().Nodes().Delete(t.Context(), m.name, metav1.DeleteOptions{}))
+	require.NoError(t, m.CrashService("hybrid-overlay-node"))
+	require.NoError(t, administrator.StartService(t.Context(), "hybrid-overlay-node"))
+	awaitService(t, m, "hybrid-overlay-node", simhost.Stopped)
+	assert.Contains(t, string(read(t, m, `C:\var\log\hybrid-overlay\hybrid-overlay.log`)), `nodes "orphan" not found`)
 }
 
 func renews(t *testing.T, c *cluster) {
@@ -134,27 +146,25 @@ func (e edit) apply(t *testing.T, m member) (undo func()) {
 	return func() { require.NoError(t, m.WriteFile(e.path, original)) }
 }
 
-func needsItsNetwork(t *testing.T, c *cluster) {
-	const cni = `C:\k\cni\config\cni.conf`
-	m, _ := c.join(t, "network")
-	for _, mistake := range []edit{
-		{cni, "", ""},
-		{cni, "{", "\ufeff{"},
-		{cni, "10.132.", "10.133."},
-		{cni, `"apiVersion": 2`, `"apiVersion": 1`},
-		{cni, "172.30.", "172.31."},
-		{cni, `"needEncap": true`, `"needEncap": false`},
-		{cni, `"127.`, `"10.`},
-		{`C:\k\cni\host-local.exe`, "MZ", "mz"},
-		{`C:\k\containerd\containerd-shim-runhcs-v1.exe`, "", "damaged"},
-	} {
-		t.Run(mistake.path, func(t *testing.T) {
-			undo := mistake.apply(t, m)
-			c.awaitReady(t, m, false)
-			undo()
-			c.awaitReady(t, m, true)
-		})
+func loadsItsCNIFile(t *testing.T, c *cluster) {
+	m, administrator := c.join(t, "cni")
+	for _, mistake := range []edit{{cniFile, "", ""}, {cniFile, "{", "\ufeff{"}} {
+		undo := mistake.apply(t, m)
+		c.awaitReady(t, m, false)
+		undo()
+		c.awaitReady(t, m, true)
 	}
+	require.NoError(t, administrator.Rename(cniFile, `C:\k\draft`))
+	c.awaitReady(t, m, false)
+	require.NoError(t, administrator.Rename(`C:\k\draft`, cniFile))
+	// The refusal shows that the kubelet has looked at the host since.
+	m.Tune(func(k *simhost.Knobs) { k.RefusePods = true })
+	c.awaitPod(t, c.bind(t, m), corev1.PodFailed)
+	c.awaitReady(t, m, false)
+
+	require.NoError(t, administrator.Rename(cniFile, cniFile+".part"))
+	require.NoError(t, administrator.Rename(cniFile+".part", cniFile))
+	c.awaitReady(t, m, true)
 }
 
 func servicesRefuse(t *testing.T, c *cluster) {
@@ -195,6 +205,13 @@ func servicesRefuse(t *testing.T, c *cluster) {
 		require.NoError(t, administrator.PutService(right.ServiceConfig))
 		require.NoError(t, restart(service))
 	}
+	kubelet, err := administrator.Service("kubelet")
+	require.NoError(t, err)
+	kubelet.Command = append(kubelet.Command, "--windows-priorityclass=ABOVE_NORMAL")
+	require.NoError(t, administrator.PutService(kubelet.ServiceConfig))
+	before := m.Show().FailedStarts
+	assert.Error(t, restart("kubelet"))
+	assert.Equal(t, before+1, m.Show().FailedStarts)
 	assert.Contains(t, string(read(t, m, `C:\var\log\kubelet\kubelet.log`)), "resolvConf must be present and empty")
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/keyutil"
@@ -75,6 +76,10 @@ func (n *Node) runOverlay(p *simhost.Process) error {
 }
 
 func (o *overlay) serve(ctx context.Context) error {
+	// It does not wait for its Node.
+	if _, err := o.client.Nodes().Get(ctx, o.name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
+		return err
+	}
 	node, subnet, err := o.awaitSubnet(ctx)
 	if err != nil {
 		return err

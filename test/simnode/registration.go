@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,7 +16,11 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 )
 
-const uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+const (
+	uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+	// silenceGrace is how long a Node outlives its kubelet.
+	silenceGrace = 3 * time.Second
+)
 
 // Writes to the Node go by the cluster's context, not the process's: one that was abandoned in flight
 // could land after the report that the kubelet has stopped.
@@ -31,7 +36,7 @@ func (k *kubelet) register() error {
 		return k.report(fault)
 	}
 	if err == nil {
-		k.reported = created
+		k.noteReport(created)
 	}
 	return err
 }
@@ -57,7 +62,7 @@ func (k *kubelet) initialNode(fault error) *corev1.Node {
 			},
 			Capacity:    capacity,
 			Allocatable: capacity,
-			Conditions:  []corev1.NodeCondition{readyCondition(fault)},
+			Conditions:  []corev1.NodeCondition{k.heartbeat(fault)},
 			NodeInfo:    *k.systemInfo(),
 		},
 	}
@@ -84,12 +89,26 @@ func (k *kubelet) systemInfo() *corev1.NodeSystemInfo {
 func readyCondition(fault error) corev1.NodeCondition {
 	condition := corev1.NodeCondition{
 		Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status",
-		LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now(),
 	}
 	if fault != nil {
 		condition.Status, condition.Reason, condition.Message = corev1.ConditionFalse, "KubeletNotReady", fault.Error()
 	}
 	return condition
+}
+
+// heartbeat gives the condition to post now. The API keeps whole seconds, and a real kubelet takes longer than one
+// to restart, so the first heartbeat of a run is in a later second than any before it.
+func (k *kubelet) heartbeat(fault error) corev1.NodeCondition {
+	last, next := k.node.ready, readyCondition(fault)
+	earliest := last.LastHeartbeatTime.Time
+	if k.reported == nil {
+		earliest = earliest.Add(time.Second)
+	}
+	next.LastHeartbeatTime = metav1.NewTime(slices.MaxFunc([]time.Time{time.Now().Truncate(time.Second), earliest}, time.Time.Compare))
+	if next.LastTransitionTime = last.LastTransitionTime; next.Status != last.Status {
+		next.LastTransitionTime = metav1.Now()
+	}
+	return next
 }
 
 // syncStatus writes only when the Node says something other than what is so.
@@ -111,23 +130,38 @@ func (k *kubelet) syncStatus(fault error) error {
 }
 
 func (k *kubelet) report(fault error) error {
-	node, err := patchStatus(k.node.cluster.ctx, k.client.Load(), k.name, readyCondition(fault), k.systemInfo())
+	node, err := patchStatus(k.node.cluster.ctx, k.client.Load(), k.name, k.heartbeat(fault), k.systemInfo())
 	if err == nil {
-		k.reported = node
+		k.noteReport(node)
 	}
 	return err
 }
 
-// reportStopped stands in for the node lifecycle controller, which would notice the silence.
-func (k *kubelet) reportStopped() {
-	cluster := k.node.cluster
+func (k *kubelet) noteReport(node *corev1.Node) {
+	k.reported = node
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			k.node.ready = condition
+		}
+	}
+}
+
+// reportSilence stands in for the node lifecycle controller, unless another kubelet has spoken since.
+func (k *kubelet) reportSilence() {
+	n, cluster := k.node, k.node.cluster
+	n.kubeletTurn.Lock()
+	defer n.kubeletTurn.Unlock()
+	if node := cached[corev1.Node](cluster.nodes, k.name); n.lastKubelet != k || node == nil || node.UID != k.reported.UID {
+		return
+	}
 	ctx, cancel := context.WithTimeout(cluster.ctx, requestTimeout)
 	defer cancel()
-	condition := readyCondition(nil)
-	condition.Status, condition.Reason, condition.Message = corev1.ConditionFalse, "KubeletStopped", "Kubelet stopped posting node status."
+	condition := &n.ready
+	condition.Status, condition.Reason, condition.Message = corev1.ConditionUnknown, "NodeStatusUnknown", "Kubelet stopped posting node status."
+	condition.LastTransitionTime = metav1.Now()
 	// With the API server gone for this long, there is nobody to tell.
 	_ = persist(ctx, func() error {
-		_, err := patchStatus(ctx, cluster.admin.CoreV1(), k.name, condition, nil)
+		_, err := patchStatus(ctx, cluster.admin.CoreV1(), k.name, *condition, nil)
 		return ignoreNotFound(err)
 	})
 }

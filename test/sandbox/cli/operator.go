@@ -42,6 +42,7 @@ func operatorCommand() *cobra.Command {
 	flags.StringVar(&upgrade.KubeletVersion, "kubelet-version", "", "version of the payload's kubelet and kube-proxy")
 	flags.BoolVar(&upgrade.BrokenAgent, "broken-agent", false, "ship an agent whose service does not start")
 	flags.BoolVar(&upgrade.BrokenKubelet, "broken-kubelet", false, "ship a kubelet that does not start")
+	flags.BoolVar(&upgrade.BrokenCNI, "broken-cni", false, "ship a CNI plugin that fails every new pod")
 	return cmd
 }
 
