@@ -19,7 +19,7 @@ OPENSHIFT_CRDS := \
 MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos.com_,servicemonitors.yaml prometheusrules.yaml)
 
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
-OPTIONAL_TOOLS := wine ld /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
+OPTIONAL_TOOLS := machine-api wine ld /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
 WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
 BENCH_PACKAGES   := ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench
 GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
@@ -111,6 +111,9 @@ JOIN_YAML := awk 'FNR == 1 { print "---" } { print }'
 
 bin/kubectl: | bin/kube-apiserver
 bin/kube-apiserver bin/kubectl: | bin
+	$(GET_KUBERNETES)
+
+define GET_KUBERNETES
 	@set -e; from='$(KUBEBUILDER_ASSETS)'; \
 	if [ -z "$$from" ] && command -v micromamba >/dev/null; then \
 		prefix=$$(mktemp -d); trap 'rm -rf "$$prefix"' EXIT; from=$$prefix/env/bin; \
@@ -121,7 +124,9 @@ bin/kube-apiserver bin/kubectl: | bin
 		from=$$(go run $(ENVTEST) use -p path $(KUBERNETES_VERSION).x) || { \
 			echo "Cannot get $(@F): set KUBEBUILDER_ASSETS to a directory that holds it, or install micromamba" >&2; exit 1; }; \
 	fi; \
+	[ -e "$$from/$(@F)" ] || { echo "$$from has no $(@F): point KUBEBUILDER_ASSETS at Kubernetes' server programs, or unset it and install micromamba" >&2; exit 1; }; \
 	install "$$from/$(@F)" $@
+endef
 
 CONDA_kube-apiserver := kubernetes-server
 CONDA_kubectl        := kubernetes-client
@@ -129,4 +134,4 @@ CONDA_kubectl        := kubernetes-client
 bin:
 	mkdir -p $@
 
-include .ci/dist.mk
+include .ci/dist.mk .ci/controllers.mk

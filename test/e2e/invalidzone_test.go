@@ -12,9 +12,14 @@ import (
 	"github.com/winch-operator/winch/test/sandbox"
 )
 
-func TestMachineInAZoneThatDoesNotExist(t *testing.T) {
-	w := newWorld(t, sandbox.Options{Platform: "GCP", OperatorArgs: []string{"--machine-grace-period=2s"}})
-	bad := strings.Replace(string(w.WindowsMachineSet("win", 2)), "zone: "+w.Zone(), "zone: us-central1-d", 1)
+func TestMachineInAZoneThatDoesNotExist(t *testing.T) { zoneThatDoesNotExist(t, false) }
+
+func TestRealMachineAPIInAZoneThatDoesNotExist(t *testing.T) { zoneThatDoesNotExist(t, true) }
+
+// zoneThatDoesNotExist holds the simulated Machine API to what the real one does.
+func zoneThatDoesNotExist(t *testing.T, realControllers bool) {
+	w := newWorld(t, sandbox.Options{Platform: "GCP", RealControllers: realControllers, OperatorArgs: []string{"--machine-grace-period=2s"}})
+	bad := strings.Replace(w.generate(2), "zone: "+w.Zone(), "zone: us-central1-d", 1)
 
 	w.step("its MachineSet is refused", func(w world) {
 		require.ErrorContains(w.t, w.Apply(w.t.Context(), []byte(bad)), "us-central1-a, us-central1-b, us-central1-c, us-central1-f")
@@ -23,11 +28,15 @@ func TestMachineInAZoneThatDoesNotExist(t *testing.T) {
 	w.step("without Winch it hangs", func(w world) {
 		w.Operator.Stop()
 		w.apply(bad)
-		w.until("two Machines with finalizers", func() bool {
+		w.until("the cloud to refuse two Machines", func() bool {
 			records := w.records()
-			return len(records) == 2 && len(records[0].GetFinalizers()) > 0 && len(records[1].GetFinalizers()) > 0
+			return len(records) == 2 && refused(records[0]) && refused(records[1])
 		})
-		w.kubectl("scale", "machineset", "win", "-n", sandbox.MachineNamespace, "--replicas=1")
+		for _, record := range w.records() {
+			require.NotEmpty(w.t, record.GetFinalizers())
+			require.Equal(w.t, new(""), record.Object.(*machinev1beta1.Machine).Status.Phase)
+		}
+		w.scale(1)
 		w.until("a deletion to give one a phase", func() bool {
 			return slices.ContainsFunc(w.records(), func(record sandbox.Record) bool { return phase(record) == "Deleting" })
 		})
@@ -54,9 +63,23 @@ func TestMachineInAZoneThatDoesNotExist(t *testing.T) {
 			record := w.records()[0]
 			return phase(record) == "Failed" && record.GetAnnotations()[sandbox.Prefix+"never-created"] != ""
 		})
-		w.kubectl("scale", "machineset", "win", "-n", sandbox.MachineNamespace, "--replicas=0")
+		w.scale(0)
 		w.awaitReady(0)
 		w.requireNoErrorLogged()
+	})
+
+	if realControllers {
+		w.step("with its zone put right, the MachineSet joins", func(w world) {
+			w.kubectl("delete", "machineset", "win", "-n", sandbox.MachineNamespace)
+			w.applyPastBothWebhooks(w.generate(1))
+			w.awaitSettled(1)
+		})
+	}
+}
+
+func refused(machine sandbox.Record) bool {
+	return slices.ContainsFunc(machine.Object.(*machinev1beta1.Machine).Status.Conditions, func(c machinev1beta1.Condition) bool {
+		return c.Type == "InstanceExists" && c.Reason == "ErrorCheckingProvider"
 	})
 }
 

@@ -138,10 +138,10 @@ func serves(node *corev1.Node) bool {
 		!slices.ContainsFunc(ownTaints(node), func(taint corev1.Taint) bool { return taint.Key != "os" })
 }
 
-// ownTaints leaves out the two that only echo a Node's condition and its cordon, some time after those change.
+// ownTaints leaves out those that only echo a Node's condition and its cordon, some time after those change.
 func ownTaints(node *corev1.Node) []corev1.Taint {
 	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
-		return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnschedulable
+		return taint.Key == corev1.TaintNodeNotReady || taint.Key == corev1.TaintNodeUnreachable || taint.Key == corev1.TaintNodeUnschedulable
 	})
 }
 

@@ -49,9 +49,7 @@ func newCloud(s *Sandbox) *cloud {
 
 // Launch implements controllers.Cloud.
 func (c *cloud) Launch(request controllers.LaunchRequest) (openshift.Instance, error) {
-	c.mu.Lock()
-	instance, exists := c.instances[request.UID]
-	c.mu.Unlock()
+	instance, exists := c.Describe(request.UID)
 	if exists {
 		return instance, nil
 	}
@@ -69,6 +67,14 @@ func (c *cloud) Launch(request controllers.LaunchRequest) (openshift.Instance, e
 	defer c.mu.Unlock()
 	c.instances[request.UID] = instance
 	return instance, nil
+}
+
+// Describe implements controllers.Cloud.
+func (c *cloud) Describe(machine types.UID) (openshift.Instance, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	instance, exists := c.instances[machine]
+	return instance, exists
 }
 
 // Terminate implements controllers.Cloud.

@@ -93,7 +93,15 @@ func (s *Sandbox) installOpenShift(ctx context.Context) error {
 		Platform: s.options.Platform, Region: s.options.Region, ServiceCIDR: s.options.ServiceCIDR,
 		APIServer: s.ControlPlane.URL(), Version: version.GitVersion, CA: s.ControlPlane.CA.PEM(),
 	}
-	stream, err := os.ReadFile(s.bin("crds.yaml"))
+	if err := s.installCRDs(ctx, "crds.yaml"); err != nil {
+		return err
+	}
+	return s.Apply(ctx, s.Fixtures())
+}
+
+// installCRDs installs the definitions in a file of bin/.
+func (s *Sandbox) installCRDs(ctx context.Context, name string) error {
+	stream, err := os.ReadFile(s.bin(name))
 	if err != nil {
 		return err
 	}
@@ -101,10 +109,7 @@ func (s *Sandbox) installOpenShift(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.ControlPlane.InstallCRDs(ctx, s.Client, definitions); err != nil {
-		return err
-	}
-	return s.Apply(ctx, s.Fixtures())
+	return s.ControlPlane.InstallCRDs(ctx, s.Client, definitions)
 }
 
 // Install applies the shipped manifests, as Start has done once.
@@ -156,7 +161,9 @@ func (s *Sandbox) startControllers(life context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = controllers.Setup(life, mgr, controllers.Config{Cluster: s.Cluster, Cloud: s.cloud, CA: s.ControlPlane.CA, ServiceCA: s.ServiceCA})
+	err = controllers.Setup(life, mgr, controllers.Config{
+		Cluster: s.Cluster, Cloud: s.cloud, CA: s.ControlPlane.CA, ServiceCA: s.ServiceCA, BesideReal: s.options.RealControllers,
+	})
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,8 @@ type Options struct {
 	// PayloadMB is the total size of the payload's archives.
 	PayloadMB    int
 	OperatorArgs []string
+	// RealControllers runs kube-controller-manager, kube-scheduler and Machine API in place of their simulations.
+	RealControllers bool
 	// Upstream makes it a cluster in which the Windows Machine Config Operator is installed,
 	// and has joined UpstreamMachines Machines and all the BYOH hosts.
 	Upstream         bool

@@ -83,7 +83,8 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{Dir: dir, Key: NewKey(), ServiceCA: pki.NewAuthority("service-ca"), options: options}
 	for _, step := range []func(context.Context) error{
-		s.checkBin, s.prepareDir, s.startControlPlane, s.installOpenShift, s.startSimulation, s.addLinuxNodes, s.addBYOHHosts,
+		s.checkBin, s.prepareDir, s.startControlPlane, s.installOpenShift, s.startSimulation, s.startRealControllers,
+		s.addLinuxNodes, s.addBYOHHosts,
 		s.imitateUpstream, s.Install, s.createKeySecret, s.startOperator, s.awaitUserData,
 	} {
 		stepCtx, cancel := context.WithTimeout(ctx, patience)

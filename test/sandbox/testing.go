@@ -17,6 +17,9 @@ const quotedLogBytes = 8000
 func New(t testing.TB, options Options) *Sandbox {
 	t.Helper()
 	tools.Path(t, "winch")
+	if options.RealControllers {
+		tools.Path(t, machineAPI)
+	}
 	options.Dir, options.Bin = cmp.Or(options.Dir, t.TempDir()), cmp.Or(options.Bin, tools.Bin())
 	s, err := Start(t.Context(), options)
 	require.NoError(t, err)

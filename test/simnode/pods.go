@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -45,7 +46,7 @@ func (k *kubelet) syncPods(ctx context.Context, runtime *containerd) error {
 			err = k.client.Load().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 				GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 			})
-		case !alive[pod.UID], started && pod.Status.PodIP == address.String():
+		case !alive[pod.UID], started && pod.Status.PodIP == address.String() && !markedNotReady(pod):
 			continue
 		case started:
 			err = k.reportPod(ctx, pod, k.runningStatus(pod, address))
@@ -67,6 +68,13 @@ func (k *kubelet) syncPods(ctx context.Context, runtime *containerd) error {
 	}
 	k.handled = handled
 	return errors.Join(failures...)
+}
+
+// markedNotReady reports what the node controller does to the pods of a Node that it saw down. The kubelet undoes it.
+func markedNotReady(pod *corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status != corev1.ConditionTrue
+	})
 }
 
 func podName(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }

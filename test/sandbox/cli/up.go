@@ -46,6 +46,7 @@ func upCommand() *cobra.Command {
 	flags.DurationVar(&options.RebootTime, "reboot-time", time.Second, "how long a restarting host refuses connections")
 	flags.IntVar(&options.PayloadMB, "payload-mb", 0, "total size of the stand-in payload (default tiny)")
 	flags.StringArrayVar(&options.OperatorArgs, "operator-arg", nil, "extra operator argument; repeatable")
+	flags.BoolVar(&options.RealControllers, "real-controllers", false, "run the real kube-controller-manager, kube-scheduler and Machine API")
 	flags.IntVar(&options.UpstreamMachines, "upstream", 0, "start with upstream installed, and this many Machines and the BYOH hosts joined by it")
 	return cmd
 }

@@ -25,6 +25,7 @@ import (
 type Cloud interface {
 	// Launch makes a Machine's instance, or finds the one that it has.
 	Launch(request LaunchRequest) (openshift.Instance, error)
+	Describe(machine types.UID) (openshift.Instance, bool)
 	Terminate(machine types.UID)
 	// InstanceOf finds the instance on which a Node's kubelet runs.
 	InstanceOf(nodeName, address string) (openshift.Instance, bool)
@@ -44,6 +45,8 @@ type Config struct {
 	Cloud   Cloud
 	// CA is the one that the API server trusts.
 	CA, ServiceCA *pki.Authority
+	// BesideReal leaves out the work that kube-controller-manager and Machine API do.
+	BesideReal bool
 }
 
 type controllers struct {
@@ -62,11 +65,14 @@ func Setup(ctx context.Context, mgr ctrl.Manager, config Config) error {
 		Config: config, Client: mgr.GetClient(), mgr: mgr, live: mgr.GetAPIReader(),
 		publicRoot: pki.NewAuthority("Sandbox Public Root").PEM(),
 	}
-	return errors.Join(
-		c.setupIndexes(ctx), c.setupMachineSets(), c.setupMachines(), c.setupNodes(), c.setupCertificateRequests(),
-		c.setupNamespaces(), c.setupTokens(), c.setupServiceCA(), c.setupProxy(), c.setupTrustBundles(),
-		c.setupDisruptionBudgets(), c.setupPodCollector(),
+	err := errors.Join(
+		c.setupIndexes(ctx), c.setupNodes(), c.setupCertificateRequests(), c.setupServiceCA(), c.setupProxy(), c.setupTrustBundles(),
+		c.setupPodCollector(),
 	)
+	if c.BesideReal {
+		return errors.Join(err, c.setupLinuxPods())
+	}
+	return errors.Join(err, c.setupMachineSets(), c.setupMachines(), c.setupNamespaces(), c.setupTokens(), c.setupDisruptionBudgets())
 }
 
 // each reconciles objects that exist.

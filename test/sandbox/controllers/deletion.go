@@ -12,8 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-
-	"github.com/winch-operator/winch/test/sandbox/openshift"
 )
 
 const drainRetry = 250 * time.Millisecond
@@ -65,8 +63,8 @@ func (c *controllers) drain(ctx context.Context, name string) (empty bool, err e
 		switch {
 		case owner != nil && owner.Kind == "DaemonSet":
 		case pod.DeletionTimestamp != nil:
-			// Nobody would finish the pods of a dead node.
-			empty = empty && !openshift.NodeReady(&node)
+			// Machine API stops waiting only for a silent node. One that reports NotReady must still finish its pods.
+			empty = empty && unreachable(&node)
 		default:
 			empty = false
 			err := c.SubResource("eviction").Create(ctx, &pod, &policyv1.Eviction{})

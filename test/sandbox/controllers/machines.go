@@ -20,7 +20,10 @@ import (
 	"github.com/winch-operator/winch/test/sandbox/openshift"
 )
 
-const machineFinalizer = "machine.machine.openshift.io"
+const (
+	machineFinalizer = "machine.machine.openshift.io"
+	unknownZone      = "the zone does not exist"
+)
 
 // providerSpec holds the few fields, of any platform's, that the simulated cloud reads.
 type providerSpec struct {
@@ -63,53 +66,73 @@ func (c *controllers) reconcileMachine(ctx context.Context, machine *machinev1be
 }
 
 func (c *controllers) provision(ctx context.Context, machine *machinev1beta1.Machine) error {
-	spec, valid := providerSpecOf(machine)
-	switch {
-	case !valid:
+	if _, valid := providerSpecOf(machine); !valid {
 		return c.setPhase(ctx, machine, machinev1beta1.PhaseFailed)
-	case c.cloudNeverAnswers(machine):
-		return nil
 	}
-	if err := c.setPhase(ctx, machine, machinev1beta1.PhaseProvisioning); err != nil {
+	if c.cloudNeverAnswers(machine) {
+		return c.editStatus(ctx, machine, func() {
+			// Machine API stores the empty phase, as opposed to none.
+			enterPhase(machine, "")
+			setInstanceExists(machine, corev1.ConditionUnknown, "ErrorCheckingProvider", "Failed to check if machine exists: "+unknownZone)
+		})
+	}
+	err := c.editStatus(ctx, machine, func() {
+		enterPhase(machine, machinev1beta1.PhaseProvisioning)
+		setInstanceExists(machine, corev1.ConditionFalse, "InstanceNotCreated", "Instance has not been created")
+	})
+	if err != nil {
 		return err
 	}
+	instance, err := c.launch(ctx, machine)
+	if err != nil {
+		return err
+	}
+	if err := c.edit(ctx, machine, func() { c.locate(machine, instance) }); err != nil {
+		return err
+	}
+	return c.editStatus(ctx, machine, func() {
+		machine.Status.Addresses = instance.Addresses()
+		enterPhase(machine, machinev1beta1.PhaseProvisioned)
+		setInstanceExists(machine, corev1.ConditionTrue, "", "")
+	})
+}
+
+// launch makes a Machine's instance and, for Linux, its Node.
+func (c *controllers) launch(ctx context.Context, machine *machinev1beta1.Machine) (openshift.Instance, error) {
+	spec, _ := providerSpecOf(machine)
 	// Without a name, Machine API's own webhook would have put in that of the Linux user data.
 	var userData corev1.Secret
 	key := client.ObjectKey{Namespace: machine.Namespace, Name: cmp.Or(spec.UserDataSecret.Name, "worker-user-data")}
 	if err := c.Get(ctx, key, &userData); err != nil {
-		return err
+		return openshift.Instance{}, err
 	}
 	script := string(userData.Data["userData"])
 	windows := strings.EqualFold(machine.Labels["machine.openshift.io/os-id"], "Windows") || !strings.HasPrefix(script, `{"ignition"`)
 	instance, err := c.Cloud.Launch(LaunchRequest{
 		UID: machine.UID, Name: machine.Name, Zone: cmp.Or(spec.Zone, spec.Placement.AvailabilityZone), Windows: windows, UserData: script,
 	})
-	if err != nil {
-		return err
+	if err != nil || windows {
+		return instance, err
 	}
-	if !windows {
-		if err := c.Create(ctx, c.Cluster.LinuxNode(instance, "worker")); client.IgnoreAlreadyExists(err) != nil {
-			return err
-		}
-	}
-	return c.recordInstance(ctx, machine, instance)
+	return instance, client.IgnoreAlreadyExists(c.Create(ctx, c.Cluster.LinuxNode(instance, "worker")))
 }
 
-func (c *controllers) recordInstance(ctx context.Context, machine *machinev1beta1.Machine, instance openshift.Instance) error {
-	err := c.edit(ctx, machine, func() {
-		machine.Spec.ProviderID = &instance.ProviderID
-		if instance.Zone != "" {
-			metav1.SetMetaDataLabel(&machine.ObjectMeta, "machine.openshift.io/region", c.Cluster.Region)
-			metav1.SetMetaDataLabel(&machine.ObjectMeta, "machine.openshift.io/zone", instance.Zone)
-		}
-	})
-	if err != nil {
-		return err
+// locate writes in a Machine's metadata and spec where its instance is.
+func (c *controllers) locate(machine *machinev1beta1.Machine, instance openshift.Instance) {
+	machine.Spec.ProviderID = &instance.ProviderID
+	if instance.Zone != "" {
+		metav1.SetMetaDataLabel(&machine.ObjectMeta, "machine.openshift.io/region", c.Cluster.Region)
+		metav1.SetMetaDataLabel(&machine.ObjectMeta, "machine.openshift.io/zone", instance.Zone)
 	}
-	return c.editStatus(ctx, machine, func() {
-		machine.Status.Addresses = instance.Addresses()
-		enterPhase(machine, machinev1beta1.PhaseProvisioned)
-	})
+}
+
+// setInstanceExists sets the one condition that the simulation keeps.
+func setInstanceExists(machine *machinev1beta1.Machine, status corev1.ConditionStatus, reason, message string) {
+	if conditions := machine.Status.Conditions; len(conditions) == 0 || conditions[0].Status != status {
+		machine.Status.Conditions = []machinev1beta1.Condition{{
+			Type: machinev1beta1.InstanceExistsCondition, Status: status, Reason: reason, Message: message, LastTransitionTime: metav1.Now(),
+		}}
+	}
 }
 
 // cloudNeverAnswers is the hang of a zone that GCP does not offer: the question whether the instance exists fails for
@@ -130,7 +153,7 @@ func (c *controllers) setPhase(ctx context.Context, machine *machinev1beta1.Mach
 }
 
 func enterPhase(machine *machinev1beta1.Machine, phase string) {
-	if ptr.Deref(machine.Status.Phase, "") != phase {
+	if machine.Status.Phase == nil || *machine.Status.Phase != phase {
 		machine.Status.Phase, machine.Status.LastUpdated = &phase, new(metav1.Now())
 	}
 }

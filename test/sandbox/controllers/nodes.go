@@ -20,7 +20,7 @@ const subnetAnnotation = "k8s.ovn.org/hybrid-overlay-node-subnet"
 var uninitializedTaint = noSchedule("node.cloudprovider.kubernetes.io/uninitialized")
 
 // setupNodes plays four controllers with one write: the node linker, OVN's subnet allocator, the cloud's, and the one
-// that turns conditions into taints.
+// that turns conditions into taints. Beside the real controllers it plays only the second and the third.
 func (c *controllers) setupNodes() error {
 	return ctrl.NewControllerManagedBy(c.mgr).For(&corev1.Node{}).Watches(&machinev1beta1.Machine{}, c.onLinked(&corev1.NodeList{})).
 		Complete(each(c, func(ctx context.Context, node *corev1.Node) (reconcile.Result, error) {
@@ -29,12 +29,16 @@ func (c *controllers) setupNodes() error {
 				return done, err
 			}
 			return done, c.edit(ctx, node, func() {
+				c.allocateSubnet(node)
+				c.initialize(node)
+				if c.BesideReal {
+					return
+				}
 				if machine != nil {
 					imposeOnNode(machine, node)
 				}
-				c.allocateSubnet(node)
-				c.initialize(node)
-				setTaint(node, noSchedule(corev1.TaintNodeNotReady), !openshift.NodeReady(node))
+				setTaint(node, noSchedule(corev1.TaintNodeNotReady), !openshift.NodeReady(node) && !unreachable(node))
+				setTaint(node, noSchedule(corev1.TaintNodeUnreachable), unreachable(node))
 				setTaint(node, noSchedule(corev1.TaintNodeUnschedulable), node.Spec.Unschedulable)
 			})
 		}))
@@ -67,6 +71,12 @@ func (c *controllers) initialize(node *corev1.Node) {
 
 func noSchedule(key string) corev1.Taint {
 	return corev1.Taint{Key: key, Effect: corev1.TaintEffectNoSchedule}
+}
+
+func unreachable(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(condition corev1.NodeCondition) bool {
+		return condition.Type == corev1.NodeReady && condition.Status == corev1.ConditionUnknown
+	})
 }
 
 func isWindows(node *corev1.Node) bool { return node.Labels[corev1.LabelOSStable] == "windows" }

@@ -39,6 +39,9 @@ func (c *controllers) setupCertificateRequests() error {
 			if len(csr.Status.Conditions) == 0 {
 				return c.review(ctx, csr)
 			}
+			if c.BesideReal {
+				return done, nil
+			}
 			return done, c.sign(ctx, csr)
 		}))
 }

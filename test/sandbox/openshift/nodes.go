@@ -2,11 +2,15 @@ package openshift
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // LinuxNode is the Node of an instance that runs Linux, which is Ready from the start.
 func (c Cluster) LinuxNode(instance Instance, role string) *corev1.Node {
+	capacity := corev1.ResourceList{
+		corev1.ResourceCPU: resource.MustParse("4"), corev1.ResourceMemory: resource.MustParse("16Gi"), corev1.ResourcePods: resource.MustParse("250"),
+	}
 	node := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: instance.NodeName, Labels: map[string]string{
 			corev1.LabelOSStable:              "linux",
@@ -16,9 +20,11 @@ func (c Cluster) LinuxNode(instance Instance, role string) *corev1.Node {
 			"node-role.kubernetes.io/" + role: "",
 		}},
 		Status: corev1.NodeStatus{
-			Addresses:  instance.Addresses(),
-			Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"}},
-			NodeInfo:   corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: "amd64", KubeletVersion: c.Version},
+			Addresses:   instance.Addresses(),
+			Capacity:    capacity,
+			Allocatable: capacity,
+			Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady"}},
+			NodeInfo:    corev1.NodeSystemInfo{OperatingSystem: "linux", Architecture: "amd64", KubeletVersion: c.Version},
 		},
 	}
 	c.Locate(node, instance)

@@ -48,6 +48,9 @@ func (c Cluster) Fixtures() []byte {
 	return bytes.Join([][]byte{render("core.yaml", c), render("config.yaml", c), render("machineconfig.yaml", c)}, []byte("---\n"))
 }
 
+// MachineAPIFixtures is the YAML of the further objects that the real Machine API's webhooks look for.
+func (c Cluster) MachineAPIFixtures() []byte { return render("machineapi.yaml", c) }
+
 // UpstreamInstallation is the YAML of what the Windows Machine Config Operator has in a cluster that it runs in.
 func (c Cluster) UpstreamInstallation(authorizedKey string) []byte {
 	return render("upstream.yaml", struct {

@@ -37,6 +37,9 @@ func NewAuthority(name string) *Authority {
 // PEM is the authority's own certificate.
 func (a *Authority) PEM() []byte { return encode(a.certificate.Raw) }
 
+// KeyPEM is the authority's own key, for a signer in another process.
+func (a *Authority) KeyPEM() []byte { return must(keyutil.MarshalPrivateKeyToPEM(a.key)) }
+
 // Client issues the credentials of a user.
 func (a *Authority) Client(user string, groups ...string) Pair {
 	return a.issue(&x509.Certificate{

@@ -77,6 +77,7 @@ spec:
           region: {{ .Region }}
           zone: {{ .Zone }}
           networkInterfaces: [{network: {{ infrastructure }}-network, subnetwork: {{ infrastructure }}-worker-subnet}]
+          serviceAccounts: [{email: {{ infrastructure }}-w@sandbox.test, scopes: [cloud-platform]}]
           tags: [{{ infrastructure }}-worker]
 {{- else if eq .Platform "VSphere" }}
           apiVersion: machine.openshift.io/v1beta1
