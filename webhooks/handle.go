@@ -19,15 +19,15 @@ type change[T any] struct {
 	user           string
 }
 
-// handle makes a webhook of a function that judges changes.
-func handle[T any](webhook string, judge func(context.Context, change[T]) finding.List) admission.HandlerFunc {
+// handle makes a webhook of a function that checks changes.
+func handle[T any](webhook string, check func(context.Context, change[T]) finding.List) admission.HandlerFunc {
 	return func(ctx context.Context, request admission.Request) admission.Response {
 		var findings finding.List
 		if c, err := decode[T](request); err != nil {
 			// The API server took it, so it is Winch that is out of date.
 			findings = finding.List{finding.Unchecked("object", err)}
 		} else {
-			findings = judge(ctx, c)
+			findings = check(ctx, c)
 		}
 		count(webhook, findings)
 		return respond(findings)

@@ -57,7 +57,7 @@ func TestAMachineSetBeingDeletedMayChangeInAnyWay(t *testing.T) {
 }
 
 func TestAFailedLookupWarnsAndAdmits(t *testing.T) {
-	blind := judge{namespace: namespace, cache: readerOf(), live: readerOf()}
+	blind := validator{namespace: namespace, cache: readerOf(), live: readerOf()}
 	requireWarned(t, blind.ask("/machineset", creation(machineSet("invalid/gcp-zone-nonexistent"))), "[not-checked]")
 	requireWarned(t, blind.ask("/user-data", creation(userDataSecret("junk"))), "[not-checked]")
 	findingtest.Documented(t, "unchecked", finding.List{finding.Unchecked("spec.template", context.DeadlineExceeded)})

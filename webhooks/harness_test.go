@@ -50,7 +50,7 @@ var (
 	currentKey = keyFile(ed25519.NewKeyFromSeed(slices.Repeat([]byte{1}, ed25519.SeedSize)))
 	otherKey   = keyFile(ed25519.NewKeyFromSeed(slices.Repeat([]byte{2}, ed25519.SeedSize)))
 	weakKey    = keyFile(must(rsa.GenerateKey(rand.Reader, 1024)))
-	kinds      = kinds.New()
+	scheme     = kinds.New()
 )
 
 func secret(namespace, name, field, text string) *corev1.Secret {
@@ -79,18 +79,18 @@ func machineSet(sample string) *machinev1beta1.MachineSet {
 }
 
 func readerOf(objects ...client.Object) client.Reader {
-	return fake.NewClientBuilder().WithScheme(kinds).WithObjects(objects...).Build()
+	return fake.NewClientBuilder().WithScheme(scheme).WithObjects(objects...).Build()
 }
 
 // onGCP gives the webhooks of a cluster that holds these objects.
-func onGCP(objects ...client.Object) judge {
+func onGCP(objects ...client.Object) validator {
 	reader := readerOf(append(objects, &configv1.Infrastructure{
 		ObjectMeta: metav1.ObjectMeta{Name: "cluster"},
 		Status: configv1.InfrastructureStatus{InfrastructureName: "demo-x7k2p", PlatformStatus: &configv1.PlatformStatus{
 			Type: configv1.GCPPlatformType, GCP: &configv1.GCPPlatformStatus{Region: "us-central1"},
 		}},
 	})...)
-	return judge{namespace: namespace, cache: reader, live: reader}
+	return validator{namespace: namespace, cache: reader, live: reader}
 }
 
 func creation(object client.Object) admission.Request {
@@ -105,7 +105,7 @@ func update(stored, object client.Object) admission.Request {
 	return request
 }
 
-func (j judge) ask(path string, request admission.Request) admission.Response {
+func (j validator) ask(path string, request admission.Request) admission.Response {
 	return j.handlers()[path].Handle(context.Background(), request)
 }
 

@@ -12,9 +12,9 @@ import (
 	"github.com/winch-operator/winch/internal/rules/guard"
 )
 
-func (j judge) instances(ctx context.Context, c change[corev1.ConfigMap]) finding.List {
-	if c.object.Namespace != j.namespace || c.object.Name != names.InstanceList {
+func (v validator) instances(ctx context.Context, c change[corev1.ConfigMap]) finding.List {
+	if c.object.Namespace != v.namespace || c.object.Name != names.InstanceList {
 		return nil
 	}
-	return guard.ListChange(c.stored, c.object, func() ([]client.Object, error) { return record.Objects(ctx, j.cache, j.namespace) })
+	return guard.ListChange(c.stored, c.object, func() ([]client.Object, error) { return record.Objects(ctx, v.cache, v.namespace) })
 }

@@ -9,11 +9,11 @@ import (
 	"github.com/winch-operator/winch/internal/rules/machineset"
 )
 
-func (j judge) machineSet(ctx context.Context, c change[machinev1beta1.MachineSet]) finding.List {
+func (v validator) machineSet(ctx context.Context, c change[machinev1beta1.MachineSet]) finding.List {
 	if c.stored != nil && c.stored.DeletionTimestamp != nil {
 		return nil
 	}
-	cluster, err := machineset.ReadCluster(ctx, j.cache)
+	cluster, err := machineset.ReadCluster(ctx, v.cache)
 	if err != nil {
 		return finding.List{finding.Unchecked("spec.template", err)}
 	}

@@ -9,6 +9,6 @@ import (
 	"github.com/winch-operator/winch/internal/rules/guard"
 )
 
-func (judge) node(_ context.Context, c change[corev1.Node]) finding.List {
+func (validator) node(_ context.Context, c change[corev1.Node]) finding.List {
 	return guard.Node(c.stored, c.object)
 }

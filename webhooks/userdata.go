@@ -19,27 +19,27 @@ import (
 // Upstream, in whichever namespace, would replace Machines without end if its user data were refused.
 var upstreamAccount = regexp.MustCompile(`^system:serviceaccount:[^:]+:` + names.Upstream + `$`)
 
-func (j judge) userData(ctx context.Context, c change[corev1.Secret]) finding.List {
+func (v validator) userData(ctx context.Context, c change[corev1.Secret]) finding.List {
 	guarded := c.object.Name == names.UserDataSecret &&
 		(c.object.Namespace == names.MachineAPINamespace || c.object.Namespace == names.ClusterAPINamespace)
-	exempt := c.user == "system:serviceaccount:"+j.namespace+":"+names.Operator || upstreamAccount.MatchString(c.user)
+	exempt := c.user == "system:serviceaccount:"+v.namespace+":"+names.Operator || upstreamAccount.MatchString(c.user)
 	if !guarded || exempt {
 		return nil
 	}
-	if findings := j.userDataAgainst(ctx, j.cache, c); !guard.BlamesKey(findings) {
+	if findings := v.userDataAgainst(ctx, v.cache, c); !guard.BlamesKey(findings) {
 		return findings
 	}
 	// A restore writes the key and the user data moments apart, so this refusal must not rest on the cache.
-	return j.userDataAgainst(ctx, j.live, c)
+	return v.userDataAgainst(ctx, v.live, c)
 }
 
-func (j judge) userDataAgainst(ctx context.Context, keys client.Reader, c change[corev1.Secret]) finding.List {
-	platform, err := snapshot.Platform(ctx, j.cache)
+func (v validator) userDataAgainst(ctx context.Context, keys client.Reader, c change[corev1.Secret]) finding.List {
+	platform, err := snapshot.Platform(ctx, v.cache)
 	if err != nil {
 		return finding.List{finding.Unchecked("data", err)}
 	}
 	var current ssh.PublicKey
-	if key, _, err := keyring.Current(ctx, keys, j.namespace); err == nil {
+	if key, _, err := keyring.Current(ctx, keys, v.namespace); err == nil {
 		current = key.Signer.PublicKey()
 	} else if !errors.Is(err, keyring.ErrMissing) && !errors.Is(err, keyring.ErrInvalid) {
 		return finding.List{finding.Unchecked("data", err)}

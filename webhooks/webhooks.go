@@ -1,5 +1,5 @@
-// Package webhooks refuses mistakes as they are applied. The rules themselves are in internal/rules/machineset and
-// internal/rules/guard; this package gives them the facts that they need. It never writes.
+// Package webhooks refuses mistakes as they are applied. The rules themselves are in internal/rules; this
+// package gives them the facts that they need. It never writes.
 package webhooks
 
 import (
@@ -13,35 +13,37 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 )
 
-// Setup serves the webhooks of manifests/webhooks.yaml, for an operator in the given namespace.
+// Setup serves the webhooks of manifests/base/webhooks.yaml, for an operator in the given namespace.
 func Setup(mgr ctrl.Manager, namespace string) error {
 	// A replica that is not the leader runs no controller, and would otherwise fill its cache during a request.
 	for _, kind := range []client.Object{
-		&configv1.Infrastructure{}, &machinev1beta1.Machine{}, &corev1.Node{}, &corev1.Secret{}, &corev1.ConfigMap{},
+		&configv1.Infrastructure{}, &machinev1beta1.Machine{}, &machinev1beta1.MachineSet{},
+		&corev1.Node{}, &corev1.Secret{}, &corev1.ConfigMap{},
 	} {
 		if _, err := mgr.GetCache().GetInformer(context.Background(), kind); err != nil {
 			return err
 		}
 	}
-	judge := judge{namespace: namespace, cache: mgr.GetCache(), live: mgr.GetAPIReader()}
-	for path, handler := range judge.handlers() {
+	v := validator{namespace: namespace, cache: mgr.GetCache(), live: mgr.GetAPIReader()}
+	for path, handler := range v.handlers() {
 		mgr.GetWebhookServer().Register(path, &admission.Webhook{Handler: handler})
 	}
 	return nil
 }
 
-// judge has one method for each webhook.
-type judge struct {
+// validator has one method for each webhook.
+type validator struct {
 	namespace   string
 	cache, live client.Reader
 }
 
-func (j judge) handlers() map[string]admission.Handler {
+func (v validator) handlers() map[string]admission.Handler {
 	return map[string]admission.Handler{
-		"/machineset":  handle("machineset", j.machineSet),
-		"/user-data":   handle("user-data", j.userData),
-		"/private-key": handle("private-key", j.privateKey),
-		"/instances":   handle("instances", j.instances),
-		"/node":        handle("node", j.node),
+		"/machineset":  handle("machineset", v.machineSet),
+		"/user-data":   handle("user-data", v.userData),
+		"/private-key": handle("private-key", v.privateKey),
+		"/instances":   handle("instances", v.instances),
+		"/node":        handle("node", v.node),
+		"/placement":   handle("placement", v.placement),
 	}
 }

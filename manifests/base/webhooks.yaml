@@ -122,3 +122,30 @@ webhooks:
     sideEffects: None
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
+
+  # Only warns, of what was meant for Winch and is misspelt or in the wrong place. MachineSets have their own webhook.
+  - name: placement.windowsmachineconfig.openshift.io
+    clientConfig:
+      service: {name: winch-webhook, namespace: openshift-windows-machine-config-operator, path: /placement}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps, secrets, nodes, namespaces], operations: [CREATE, UPDATE]}
+      - {apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE, UPDATE]}
+      - {apiGroups: [machine.openshift.io], apiVersions: [v1beta1], resources: [machines], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: not-an-operator-or-a-kubelet
+        expression: >-
+          !request.userInfo.username.matches('^system:(node:.*|serviceaccount:[^:]+:(winch|windows-machine-config-operator))$')
+      - name: like-one-of-our-names
+        expression: >-
+          request.kind.kind in ['ConfigMap', 'Secret'] && object.metadata.?name.orValue('').matches(
+          '^(win[a-z]*[-.]?(i[a-z]*[cs]es?|user[-.]?d[a-z]*)|c[a-z]*[-.]?pr[a-z]*[-.]?k[a-z]*)$') ||
+          object.metadata.?annotations.orValue({}).exists(key,
+          key.startsWith('win') && key.matches('^(winch|win[a-z-]*(mach|conf))[^/]*/') &&
+          (oldObject == null || oldObject.metadata.?annotations[?key] != object.metadata.?annotations[?key])) ||
+          object.metadata.?labels.orValue({}).exists(key,
+          key.startsWith('win') && key.matches('^(winch|win[a-z-]*(mach|conf))[^/]*/') &&
+          (oldObject == null || oldObject.metadata.?labels[?key] != object.metadata.?labels[?key]))
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]

@@ -26,6 +26,7 @@ func TestAdmission(t *testing.T) {
 		{"an outage blocks only what would be refused anyway", w.outage},
 		{"what slipped in is reported once", w.aftermath},
 		{"mistakes are refused and old ones forgiven", w.refusals},
+		{"what is misplaced draws a warning, and nothing else reaches Winch", w.placement},
 		{"a Machine that cannot exist is failed and freed", w.invalidZone},
 		{"two replicas lose no request to a new CA", w.rotation},
 		{"cert-manager can keep the certificate instead", w.certManager},

@@ -136,7 +136,7 @@ func (w *world) startReplica(t testing.TB, certDir string) netip.AddrPort {
 	})
 	require.NoError(t, err)
 	require.NoError(t, errors.Join(serving.Setup(mgr), webhooks.Setup(mgr, namespace),
-		findings.Setup(mgr, namespace), invalidzone.Setup(mgr, time.Second), takeover.Setup(mgr, namespace)))
+		findings.Setup(mgr, namespace), invalidzone.Setup(mgr, namespace, time.Second), takeover.Setup(mgr, namespace)))
 	background(t, mgr)
 	eventually(t, func(c *assert.CollectT) { require.NoError(c, serving.Ready(nil)) })
 

@@ -29,14 +29,14 @@ type Finding struct {
 	hidden string
 }
 
-// Concerning ties a finding to a value that it must not show, so that a new bad value is a new fault.
-func (f Finding) Concerning(secret string) Finding {
+// WithHiddenValue ties a finding to a value that it must not show, so that a new bad value is a new fault.
+func (f Finding) WithHiddenValue(secret string) Finding {
 	f.hidden = secret
 	return f
 }
 
-// Softened gives the same finding as a warning.
-func (f Finding) Softened() Finding {
+// AsWarning gives the same finding as a warning.
+func (f Finding) AsWarning() Finding {
 	f.Verdict = Warn
 	return f
 }
@@ -57,8 +57,8 @@ func (l List) With(verdict Verdict) List {
 	return slices.DeleteFunc(slices.Clone(l), func(f Finding) bool { return f.Verdict != verdict })
 }
 
-// Softened gives the same findings as warnings.
-func (l List) Softened() List { return l.Since(l) }
+// AsWarning gives the same findings as warnings.
+func (l List) AsWarning() List { return l.Since(l) }
 
 // Strings gives each finding's line.
 func (l List) Strings() []string {
@@ -69,7 +69,7 @@ func (l List) Strings() []string {
 	return lines
 }
 
-// Since softens each fault that the stored object already had, so that an update is refused only for what it
+// Since turns into a warning each fault that the stored object already had, so that an update is refused only for what it
 // introduces.
 func (l List) Since(stored List) List {
 	// The wording may differ, as it can name other parts of the object.
@@ -81,13 +81,13 @@ func (l List) Since(stored List) List {
 	result := slices.Clone(l)
 	for i, f := range result {
 		if known[identity(f)] {
-			result[i] = f.Softened()
+			result[i] = f.AsWarning()
 		}
 	}
 	return result
 }
 
-// Introduced applies a rule to an object, and softens the faults of the stored one, which is nil for a new object.
+// Introduced applies a rule to an object, and only warns of the faults of the stored one, which is nil for a new object.
 func Introduced[T any](rule func(*T) List, stored, object *T) List {
 	findings := rule(object)
 	if stored == nil || len(findings) == 0 {

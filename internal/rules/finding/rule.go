@@ -32,7 +32,7 @@ func (r Rule) Deny(field, value, format string, args ...any) Finding {
 
 // Warn reports something that is probably a mistake, but can work.
 func (r Rule) Warn(field, value, format string, args ...any) Finding {
-	return r.Deny(field, value, format, args...).Softened()
+	return r.Deny(field, value, format, args...).AsWarning()
 }
 
 var lookupFailed = Declare("not-checked", "Winch could not read what it needs from the cluster. Any object can draw this")

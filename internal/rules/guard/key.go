@@ -27,11 +27,11 @@ func Key(secret *corev1.Secret) finding.List {
 	field := dataPath(names.PrivateKeyField)
 	key, err := sshkey.FromSecret(secret)
 	if fault, found := errors.AsType[*sshkey.Error](err); found {
-		return finding.List{keyRules[fault.Cause].Deny(field, "", "%v", fault).Concerning(string(secret.Data[names.PrivateKeyField]))}
+		return finding.List{keyRules[fault.Cause].Deny(field, "", "%v", fault).WithHiddenValue(string(secret.Data[names.PrivateKeyField]))}
 	}
 	if key.Weakness != "" {
 		// Saved with other line ends, it is still the same key.
-		return finding.List{keyRules[sshkey.Weak].Deny(field, "", "%s", key.Weakness).Concerning(sshkey.Hash(key.Signer.PublicKey()))}
+		return finding.List{keyRules[sshkey.Weak].Deny(field, "", "%s", key.Weakness).WithHiddenValue(sshkey.Hash(key.Signer.PublicKey()))}
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func List(list *corev1.ConfigMap) finding.List {
 			// The fault is in the key, whatever the value.
 			findings = append(findings, entryMalformed.Deny(field, "", "%s", fault.Message))
 		default:
-			findings = append(findings, entryMalformed.Deny(field, "", "%s", fault.Message).Concerning(strings.TrimSpace(list.Data[fault.Key])))
+			findings = append(findings, entryMalformed.Deny(field, "", "%s", fault.Message).WithHiddenValue(strings.TrimSpace(list.Data[fault.Key])))
 		}
 	}
 	// oc puts a file there when it is not UTF-8, such as one written by PowerShell's >.

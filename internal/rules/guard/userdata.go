@@ -39,7 +39,7 @@ func UserData(secret *corev1.Secret, platform configv1.PlatformType, current ssh
 	for _, name := range slices.Sorted(maps.Keys(secret.Data)) {
 		if name != names.UserDataField {
 			findings = append(findings, userDataField.Deny(dataPath(name), "",
-				"is the wrong key name: the only one is %s. %s", names.UserDataField, leaveIt).Concerning(string(secret.Data[name])))
+				"is the wrong key name: the only one is %s. %s", names.UserDataField, leaveIt).WithHiddenValue(string(secret.Data[name])))
 		}
 	}
 	field := dataPath(names.UserDataField)
@@ -62,7 +62,7 @@ func UserData(secret *corev1.Secret, platform configv1.PlatformType, current ssh
 	default:
 		fault = userDataEdited.Deny(field, "", "is edited, or comes from another release or platform. %s", ownScript)
 	}
-	return append(findings, fault.Concerning(string(script)))
+	return append(findings, fault.WithHiddenValue(string(script)))
 }
 
 // BlamesKey reports whether UserData found a script for another key than the current one.

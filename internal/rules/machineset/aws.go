@@ -15,8 +15,6 @@ import (
 	"github.com/winch-operator/winch/internal/rules/finding"
 )
 
-const awsImageGiB = 30
-
 var (
 	// Graviton families have a g straight after the generation: m6g and g5g, but not g4dn.
 	awsArm = regexp.MustCompile(`^(a1|[a-z]+[0-9]+g[a-z-]*)\.`)
@@ -48,7 +46,7 @@ func (s *aws) checkZone(cluster Cluster, _ bool) finding.List {
 		"is not a zone of region %.64q; use the zone of your subnet, such as %.64q", region, region+"a")
 	if ptr.Deref(s.Subnet.ID, "") != "" {
 		// The provider then leaves the zone to the subnet.
-		fault = fault.Softened()
+		fault = fault.AsWarning()
 	}
 	return finding.List{fault}
 }
@@ -56,11 +54,23 @@ func (s *aws) checkZone(cluster Cluster, _ bool) finding.List {
 func (s *aws) checkWindows(c *check) {
 	c.cloudUserData(s)
 	c.region(".placement.region", s.Placement.Region)
+	c.requireImage(s)
 	c.architecture(".instanceType", s.InstanceType, awsArm, "m6i.xlarge")
 	for i, device := range s.BlockDevices {
 		// The root device is the one without a name.
 		if ptr.Deref(device.DeviceName, "") == "" && device.EBS != nil {
-			c.diskSize(fmt.Sprintf(".blockDevices[%d].ebs.volumeSize", i), ptr.Deref(device.EBS.VolumeSize, 0), awsImageGiB)
+			c.diskSize(fmt.Sprintf(".blockDevices[%d].ebs.volumeSize", i), ptr.Deref(device.EBS.VolumeSize, 0), smallestImageGiB)
 		}
 	}
+}
+
+func (s *aws) image() (field, name string) {
+	if id := ptr.Deref(s.AMI.ID, ""); id != "" || len(s.AMI.Filters) == 0 {
+		return ".ami.id", cmp.Or(id, ptr.Deref(s.AMI.ARN, ""))
+	}
+	var values []string
+	for _, filter := range s.AMI.Filters {
+		values = append(values, filter.Values...)
+	}
+	return ".ami.filters", strings.Join(values, " ")
 }

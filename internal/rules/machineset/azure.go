@@ -16,9 +16,8 @@ import (
 )
 
 const (
-	azurePublisher     = "MicrosoftWindowsServer"
-	azureImageGiB      = 127
-	azureSmallImageGiB = 30
+	azurePublisher = "MicrosoftWindowsServer"
+	azureImageGiB  = 127
 )
 
 // Arm sizes have a p among the letters after the processor count: Standard_D4ps_v5, but not Standard_NP10s.
@@ -42,7 +41,7 @@ func (s *azure) checkZone(Cluster, bool) finding.List {
 	}
 	fault := azureZone.Deny(specPath+".zone", s.Zone, `is not an Azure zone; use "1", "2" or "3", or leave it out`)
 	if strings.Trim(s.Zone, "0123456789") == "" {
-		fault = fault.Softened()
+		fault = fault.AsWarning()
 	}
 	return finding.List{fault}
 }
@@ -53,28 +52,31 @@ func (s *azure) checkWindows(c *check) {
 		c.add(azureOSType.Deny(specPath+".osDisk.osType", s.OSDisk.OSType,
 			"is not %s, so the VM would be set up as Linux; set it to %[1]s", names.Windows))
 	}
+	// Azure also takes a region's display name, such as "Central US".
+	c.region(".location", strings.ToLower(strings.ReplaceAll(s.Location, " ", "")))
 	s.checkImage(c)
 	c.architecture(".vmSize", s.VMSize, azureArm, "Standard_D4s_v5")
 }
 
 func (s *azure) checkImage(c *check) {
 	const fix = "use publisher " + azurePublisher + " with offer WindowsServer, or the resourceID of a Windows Server image"
+	floor := int64(smallestImageGiB)
 	switch image := s.Image; {
 	case image.ResourceID != "":
 		// The provider then reads no other field of the image.
-		c.imageName(".image.resourceID", image.ResourceID)
 	case image.Publisher+image.Offer+image.SKU == "":
 		c.add(imageLinux.Deny(specPath+".image", "", "is missing, and the default is RHCOS; %s", fix))
 	case strings.EqualFold(image.Publisher, "azureopenshift"):
 		c.add(imageLinux.Deny(specPath+".image.publisher", image.Publisher, "publishes RHCOS, which is Linux; %s", fix))
-	case strings.EqualFold(image.Publisher, azurePublisher):
-		floor := int64(azureImageGiB)
-		if strings.Contains(strings.ToLower(image.SKU), "smalldisk") {
-			floor = azureSmallImageGiB
-		}
-		c.diskSize(".osDisk.diskSizeGB", int64(s.OSDisk.DiskSizeGB), floor)
-	default:
-		c.imageName(".image.offer", image.Offer)
-		c.imageName(".image.sku", image.SKU)
+	case strings.EqualFold(image.Publisher, azurePublisher) && !strings.Contains(strings.ToLower(image.SKU), "smalldisk"):
+		floor = azureImageGiB
 	}
+	c.diskSize(".osDisk.diskSizeGB", int64(s.OSDisk.DiskSizeGB), floor)
+}
+
+func (s *azure) image() (field, name string) {
+	if s.Image.ResourceID != "" {
+		return ".image.resourceID", s.Image.ResourceID
+	}
+	return ".image", strings.Trim(s.Image.Offer+":"+s.Image.SKU, ":")
 }

@@ -56,8 +56,7 @@ func (s *gcp) checkBootDisk(c *check) {
 		c.add(imageLinux.Deny(specPath+".disks", "", "is missing, and the default is RHCOS; %s", fix))
 		return
 	}
-	boot := max(0, slices.IndexFunc(s.Disks, func(d *machinev1beta1.GCPDisk) bool { return d != nil && d.Boot }))
-	disk, field := ptr.Deref(s.Disks[boot], machinev1beta1.GCPDisk{}), fmt.Sprintf(".disks[%d]", boot)
+	field, disk := s.bootDisk()
 	inProject := func(project string) bool { return strings.Contains("/"+disk.Image, "/"+project+"/") }
 	switch {
 	case disk.Image == "":
@@ -67,6 +66,19 @@ func (s *gcp) checkBootDisk(c *check) {
 	case inProject("windows-cloud"):
 		c.diskSize(field+".sizeGb", disk.SizeGB, gcpImageGiB)
 	default:
-		c.imageName(field+".image", disk.Image)
+		c.diskSize(field+".sizeGb", disk.SizeGB, smallestImageGiB)
 	}
+}
+
+func (s *gcp) bootDisk() (field string, disk machinev1beta1.GCPDisk) {
+	boot := max(0, slices.IndexFunc(s.Disks, func(d *machinev1beta1.GCPDisk) bool { return d != nil && d.Boot }))
+	if boot < len(s.Disks) {
+		disk = ptr.Deref(s.Disks[boot], disk)
+	}
+	return fmt.Sprintf(".disks[%d]", boot), disk
+}
+
+func (s *gcp) image() (field, name string) {
+	field, disk := s.bootDisk()
+	return field + ".image", disk.Image
 }

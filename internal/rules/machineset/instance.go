@@ -3,20 +3,16 @@ package machineset
 import (
 	"regexp"
 	"strconv"
-	"strings"
 )
 
 // The checks in this file are shared by several platforms. Each field is relative to the provider spec.
 
+// smallestImageGiB is the size of the smallest stock image of Windows Server.
+const smallestImageGiB = 30
+
 func (c *check) region(field, region string) {
 	if region != "" && c.cluster.Region != "" && region != c.cluster.Region {
 		c.add(regionForeign.Warn(specPath+field, region, "is not the cluster's region, so the hosts may never join; use %s", c.cluster.Region))
-	}
-}
-
-func (c *check) imageName(field, image string) {
-	if strings.Contains(strings.ToLower(image), "rhcos") {
-		c.add(imageName.Warn(specPath+field, image, "looks like RHCOS, which is Linux; name a Windows Server image"))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/placement"
 )
 
 // Paths of the fields that rules name.
@@ -17,11 +18,11 @@ const (
 	nodeLabelsPath = "spec.template.spec.metadata.labels"
 )
 
-// Check gives every finding in a MachineSet. One that is not Windows is judged only on its zone, and on signs that
-// it was meant to be.
+// Check gives every finding in a MachineSet. One that is not Windows is judged only on its zone, on signs that
+// it was meant to be, and on Winch's labels and annotations.
 func Check(set *machinev1beta1.MachineSet, cluster Cluster) finding.List {
 	c := &check{set: set, cluster: cluster}
-	return c.run(decode(set.Spec.Template.Spec.ProviderSpec, cluster.Platform))
+	return append(c.run(decode(set.Spec.Template.Spec.ProviderSpec, cluster.Platform)), placement.CheckMachineSet(set)...)
 }
 
 // CheckChange is Check for a request: only a fault that it introduces is denied. stored is nil for a new MachineSet.
@@ -33,7 +34,7 @@ func CheckChange(stored, set *machinev1beta1.MachineSet, cluster Cluster) findin
 	switch stored.Status.AuthoritativeAPI {
 	case machinev1beta1.MachineAuthorityClusterAPI, machinev1beta1.MachineAuthorityMigrating:
 		// A controller is copying the object from Cluster API, and a refusal would stall it.
-		return findings.Softened()
+		return findings.AsWarning()
 	default:
 		return findings.Since(checkStored(stored, cluster))
 	}
@@ -45,7 +46,7 @@ func checkStored(stored *machinev1beta1.MachineSet, cluster Cluster) finding.Lis
 	provider := stored.Spec.Template.Spec.ProviderSpec
 	spec, unusable := decode(provider, cluster.Platform)
 	if spec == nil {
-		spec = salvage(provider, c.platform())
+		spec = decodePartly(provider, c.platform())
 	}
 	return c.run(spec, unusable)
 }
@@ -70,6 +71,8 @@ func (c *check) run(spec providerSpec, unusable finding.List) finding.List {
 	if spec != nil {
 		c.kind(spec)
 		spec.checkWindows(c)
+		c.image(spec)
+		c.unknownFields(spec)
 	}
 	c.name()
 	c.metadata()

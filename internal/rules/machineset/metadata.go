@@ -1,7 +1,6 @@
 package machineset
 
 import (
-	"slices"
 	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -83,8 +82,15 @@ func (c *check) workerLabels() {
 // tellsAutoscaler reports whether the autoscaler can learn the operating system without a Node to look at.
 func (c *check) tellsAutoscaler() bool {
 	const windows = string(corev1.Windows)
-	return c.set.Spec.Template.Spec.Labels[corev1.LabelOSStable] == windows ||
-		slices.ContainsFunc(strings.Split(c.set.Annotations[names.CapacityLabels], ","), func(pair string) bool {
-			return strings.TrimSpace(pair) == corev1.LabelOSStable+"="+windows
-		})
+	return c.set.Spec.Template.Spec.Labels[corev1.LabelOSStable] == windows || c.capacityLabel(corev1.LabelOSStable) == windows
+}
+
+// capacityLabel gives the value that the autoscaler is told for a label of the nodes.
+func (c *check) capacityLabel(key string) string {
+	for pair := range strings.SplitSeq(c.set.Annotations[names.CapacityLabels], ",") {
+		if value, found := strings.CutPrefix(strings.TrimSpace(pair), key+"="); found {
+			return value
+		}
+	}
+	return ""
 }

@@ -37,5 +37,14 @@ func (s *nutanix) checkWindows(c *check) {
 		c.add(nutanixDomain.Warn(specPath+".failureDomain.name", domain,
 			"is not in Infrastructure cluster, which lists %q; add it there, or name one of those", c.cluster.FailureDomains))
 	}
-	c.imageName(".image.name", ptr.Deref(s.Image.Name, ""))
+	c.requireImage(s)
+	// Rounded up, so that a size without its unit does not pass for one left out.
+	c.diskSize(".systemDiskSize", (s.SystemDiskSize.Value()+1<<30-1)>>30, smallestImageGiB)
+}
+
+func (s *nutanix) image() (field, name string) {
+	if s.Image.Type == machinev1.NutanixIdentifierUUID || s.Image.Name == nil && s.Image.UUID != nil {
+		return ".image.uuid", ptr.Deref(s.Image.UUID, "")
+	}
+	return ".image.name", ptr.Deref(s.Image.Name, "")
 }

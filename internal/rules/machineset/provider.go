@@ -20,6 +20,8 @@ type providerSpec interface {
 	// fits reports whether the spec has the field that this platform needs and never fills in by default.
 	fits() bool
 	userData() string
+	// image gives the field that names the boot image, relative to the provider spec, and its value.
+	image() (field, name string)
 	checkZone(cluster Cluster, allowUnknown bool) finding.List
 	checkWindows(*check)
 }
@@ -82,8 +84,8 @@ func decode(provider machinev1beta1.ProviderSpec, platform configv1.PlatformType
 	return spec, nil
 }
 
-// salvage gives whatever can be read of a provider spec that decode refuses, or nil.
-func salvage(provider machinev1beta1.ProviderSpec, platform configv1.PlatformType) providerSpec {
+// decodePartly gives whatever can be read of a provider spec that decode refuses, or nil.
+func decodePartly(provider machinev1beta1.ProviderSpec, platform configv1.PlatformType) providerSpec {
 	var fields map[string]json.RawMessage
 	spec := emptySpec(platform)
 	if spec == nil || provider.Value == nil || json.Unmarshal(provider.Value.Raw, &fields) != nil {

@@ -66,6 +66,7 @@ var (
 	allowZone    = meta(`annotations: {windowsmachineconfig.openshift.io/allow-unknown-zone: "true"}`)
 	fromZero     = meta(`annotations: {machine.openshift.io/cluster-api-autoscaler-node-group-min-size: "0"}`)
 	ownScript    = provider("gcpMetadata: [{key: sysprep-specialize-script-ps1, value: x}]")
+	told2022     = meta(`annotations: {capacity.cluster-autoscaler.kubernetes.io/labels: "a=b, node.kubernetes.io/windows-build=10.0.20348"}`)
 	noWorker     = template("spec: {metadata: null}")
 	noUserData   = facts(func(c *Cluster) { c.UserDataMissing = true })
 	zoneIsProven = facts(func(c *Cluster) { c.RunsIn = func(string) (bool, error) { return true, nil } })
@@ -88,7 +89,15 @@ var ruleCases = []ruleCase{
 	when("deny provider-foreign", "aws", provider("kind: GCPMachineProviderSpec, ami: null"), linuxData),
 	when("warn provider-kind", "aws", provider("kind: GCPMachineProviderSpec")),
 	when("warn provider-kind", "gcp", provider("kind: AWSMachineProviderConfig, apiVersion: a/b/c")),
-	when("", "aws", provider("kind: null, apiVersion: null, novelty: 1")),
+	when("", "aws", provider("kind: null, apiVersion: null")),
+	when("warn provider-field", "aws", provider("instanceTpye: m6i.large")),
+	when("warn provider-field", "aws", provider("availabilityZone: us-east-2a")),
+	when("warn provider-field", "aws", provider("blockDevices: [{ebs: {volumSize: 200}}]")),
+	when("warn provider-field", "azure", provider("osDisk: {diskSize: 200}")),
+	when("warn provider-field", "gcp", provider("preemptable: false")),
+	when("warn provider-field", "vsphere", provider("workspace: {datacentre: a}")),
+	when("warn provider-field", "nutanix", provider("vcpuSocket: 4")),
+	when("", "aws", provider("KEYNAME: a, userDataSecret: {namespace: a}, metadata: {labels: {any: key}}")),
 
 	when("deny os-id-case", "aws", labels("machine.openshift.io/os-id: windows")),
 	when("", "aws", labels("machine.openshift.io/os-id: windows"), ignore),
@@ -113,6 +122,8 @@ var ruleCases = []ruleCase{
 
 	when("warn region", "gcp", provider("region: us-east1, zone: us-east1-d")),
 	when("warn region", "aws", provider("placement: {region: us-west-2, availabilityZone: us-west-2a}")),
+	when("warn region", "azure", provider("location: eastus")),
+	when("", "azure", provider("location: Central US")),
 	when("deny gcp-zone-form", "gcp", provider("zone: us-central1")),
 	when("deny gcp-zone-form", "gcp", provider("zone: us-central10-a")),
 	when("deny gcp-zone-form", "gcp", provider("zone: us-central1-A"), zoneIsProven, allowZone),
@@ -153,10 +164,28 @@ var ruleCases = []ruleCase{
 	when("deny image-linux", "azure", provider("image: null")),
 	when("deny image-linux", "azure", provider("image: {publisher: azureopenshift}")),
 	when("", "azure", provider("image: {publisher: azureopenshift, resourceID: /galleries/g/images/i}")),
+	when("deny image-missing", "aws", provider("ami: null")),
+	when("deny image-missing", "vsphere", provider("template: null")),
+	when("deny image-missing", "nutanix", provider("image: null")),
+	when("", "nutanix", provider("image: {type: uuid, uuid: a, name: null}")),
 	when("warn image-name", "vsphere", provider("template: demo-x7k2p-rhcos")),
 	when("warn image-name", "nutanix", provider("image: {name: RHCOS}")),
 	when("warn image-name", "gcp", provider("disks: [{boot: true, image: demo-rhcos-image}]")),
 	when("warn image-name", "azure", provider("image: {resourceID: /images/rhcos}")),
+	when("warn image-name", "aws", provider("ami: {id: null, filters: [{name: name, values: [rhcos-9*]}]}")),
+	when("warn image-name", "aws", provider("ami: {id: ami-0a}"), facts(func(c *Cluster) {
+		c.LinuxImages = func() map[string]string { return map[string]string{"ami-0a": "worker-a"} }
+	})),
+	when("warn image-foreign", "gcp", provider("disks: [{boot: true, image: ami-0123}]")),
+	when("warn image-foreign", "aws", provider("ami: {id: projects/a/global/images/b}")),
+	when("warn image-foreign", "vsphere", provider("template: 'a:b:c:latest'")),
+	when("warn image-release", "vsphere", provider("template: windows-server-2019")),
+	when("warn image-release", "nutanix", provider("image: {name: Win2k19}")),
+	when("warn image-release", "azure", provider("image: {sku: 2016-Datacenter}")),
+	when("", "azure", provider("image: {sku: 2019-Datacenter}")),
+	when("", "vsphere", provider("template: golden-2019-11")),
+	when("warn image-build", "azure", provider("image: {sku: 2019-Datacenter}"), told2022),
+	when("", "azure", told2022),
 
 	when("deny arm", "aws", provider("instanceType: m6g.xlarge")),
 	when("deny arm", "aws", provider("instanceType: g5g.xlarge")),
@@ -169,6 +198,10 @@ var ruleCases = []ruleCase{
 	when("", "azure", provider("osDisk: {diskSizeGB: 30}, image: {sku: 2022-datacenter-smalldisk}")),
 	when("warn disk-size", "aws", provider("blockDevices: [{ebs: {volumeSize: 29}}]")),
 	when("warn disk-size", "gcp", provider("disks: [{boot: true, sizeGb: 49, image: projects/windows-cloud/global/images/w}]")),
+	when("warn disk-size", "gcp", provider("disks: [{boot: true, sizeGb: 20, image: golden}]")),
+	when("warn disk-size", "azure", provider("osDisk: {diskSizeGB: 20}, image: {resourceID: /images/golden}")),
+	when("warn disk-size", "vsphere", provider("diskGiB: 20")),
+	when("warn disk-size", "nutanix", provider("systemDiskSize: 120")),
 	when("warn gcp-script", "gcp", ownScript),
 	when("warn gcp-script", "gcp", ownScript, linuxData),
 

@@ -31,5 +31,8 @@ func (*vsphere) checkZone(Cluster, bool) finding.List { return nil }
 
 func (s *vsphere) checkWindows(c *check) {
 	c.userData(s)
-	c.imageName(".template", s.Template)
+	c.requireImage(s)
+	c.diskSize(".diskGiB", int64(s.DiskGiB), smallestImageGiB)
 }
+
+func (s *vsphere) image() (field, name string) { return ".template", s.Template }

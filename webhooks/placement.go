@@ -1,0 +1,14 @@
+package webhooks
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winch-operator/winch/internal/rules/finding"
+	"github.com/winch-operator/winch/internal/rules/placement"
+)
+
+func (v validator) placement(_ context.Context, c change[metav1.PartialObjectMetadata]) finding.List {
+	return placement.Check(c.object, v.namespace)
+}
