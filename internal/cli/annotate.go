@@ -27,17 +27,51 @@ func (c *connection) annotate(ctx context.Context, object client.Object, change 
 	return c.Patch(ctx, object, client.RawPatch(types.MergePatchType, patch))
 }
 
-// request is one change to the annotations of some hosts.
+// request sets or removes one annotation on some hosts. The operator does the work, so done claims no more than that.
 type request struct {
-	change annotations
+	annotation string
+	// value is nil to remove the annotation.
+	value *string
 	// refuse, if set, says why the request makes no sense for a host.
 	refuse func(inventory.Host) error
-	// done is printed after each host's name.
-	done string
+	// done is printed after the name of a host that was changed, and unchanged after that of one which was so already.
+	done, unchanged string
 }
 
-// ask changes no host unless the request suits them all.
-func (a *app) ask(ctx context.Context, c *connection, typed []string, r request) error {
+func (r request) changes(host inventory.Host) bool {
+	if r.value == nil || r.value == present {
+		return host.Annotated(r.annotation) != (r.value == present)
+	}
+	return host.Object.GetAnnotations()[r.annotation] != *r.value
+}
+
+// delay says what a request that stands on a host is waiting for, if anything.
+func (r request) delay(host inventory.Host) string {
+	drains := r.value != nil && (r.annotation == names.RebootRequired || r.annotation == names.Maintenance)
+	switch {
+	case r.annotation == names.Paused:
+		return ""
+	case host.Annotated(names.Paused):
+		return fmt.Sprintf("is paused, so nothing happens until `oc winch resume %s`", host.Name)
+	case r.annotation == names.RebootRequired && host.Annotated(names.Maintenance):
+		return fmt.Sprintf("is in maintenance, so the reboot waits until `oc winch maintenance %s --end`; you may restart it yourself meanwhile", host.Name)
+	case drains && !host.Joined():
+		return "has not joined, so nothing happens until it has"
+	case drains && host.Condition() == inventory.Trouble:
+		return fmt.Sprintf("has the reason %s, which may hold this up: see `oc winch describe %s`", host.Reason, host.Name)
+	case r.annotation == names.TrustHostKey && host.OfferedHostKey == "":
+		return "has offered no new host key so far"
+	default:
+		return ""
+	}
+}
+
+// annotateHosts changes no host unless the request suits them all.
+func (a *app) annotateHosts(ctx context.Context, c *connection, typed []string, r request) error {
+	operator, err := c.installedOperator(ctx)
+	if err != nil {
+		return err
+	}
 	all, hosts, err := c.findHosts(ctx, typed)
 	if err != nil {
 		return err
@@ -49,21 +83,34 @@ func (a *app) ask(ctx context.Context, c *connection, typed []string, r request)
 			}
 		}
 	}
-	pausing := r.change[names.Paused] != nil
 	for _, host := range hosts {
-		if err := c.annotate(ctx, host.Object, r.change); err != nil {
+		changes := r.changes(host)
+		if !changes {
+			say(a.Out, "%s: %s, so there is nothing to do", host.Name, r.unchanged)
+		} else if err := c.annotate(ctx, host.Object, annotations{r.annotation: r.value}); err != nil {
 			return fmt.Errorf("%s: %w", host.Name, err)
+		} else {
+			say(a.Out, "%s: %s", host.Name, r.done)
 		}
-		say(a.Out, "%s: %s", host.Name, r.done)
-		// The patch has brought the host's object up to date.
-		if !pausing && host.Annotated(names.Paused) {
-			say(a.ErrOut, "%s is paused, so nothing happens until `oc winch resume %[1]s`", host.Name)
+		if delay := r.delay(host); delay != "" && (changes || r.value != nil) {
+			say(a.ErrOut, "%s %s", host.Name, delay)
 		}
 	}
-	if all.Fleet.Paused && !pausing {
+	if pausing := r.annotation == names.Paused && r.value != nil; all.Fleet.Paused && !pausing {
 		say(a.ErrOut, "The fleet is paused, so nothing happens until `oc winch resume`")
 	}
+	if resuming := r.annotation == names.Paused && r.value == nil; resuming && all.Fleet.Halt() != "" {
+		say(a.ErrOut, "The rollout is halted until `oc winch resume`, with no host named")
+	}
+	a.warnIfDown(operator)
 	return nil
+}
+
+// warnIfDown follows a request.
+func (a *app) warnIfDown(operator inventory.Operator) {
+	if operator.Down() {
+		say(a.ErrOut, "%s. Nothing happens until it runs; `oc winch doctor` says more", operator.Message)
+	}
 }
 
 func refuseDeleting(host inventory.Host) error {

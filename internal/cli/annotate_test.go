@@ -3,14 +3,18 @@ package cli
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/ssh/keyring"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -64,7 +68,8 @@ func TestOnlyAnUnlistedHostIsForgotten(t *testing.T) {
 	w.machine("win-a")
 	w.listed("kept")
 	dropped := w.listed("dropped")
-	w.list("kept")
+	assert.Contains(t, w.fails("forget", "dropped"), "is missing, which removes no host")
+	w.list("KEPT.")
 	assert.Contains(t, w.fails("forget", "win-a"), "it is a Machine")
 	assert.Contains(t, w.fails("forget", "kept"), "still listed")
 	w.ok("forget", "dropped")
@@ -93,11 +98,77 @@ func TestOldKeysAreListedAndRetiredByPrefix(t *testing.T) {
 	w.create(ring)
 	w.machine("behind", func(r *record.Record) { r.Applied.Key = second })
 
-	assert.Equal(t, "aaaaaa100000   held by: <none>\naaaaaa200000   held by: behind\n", w.ok("retire-key"))
+	assert.Regexp(t, "^aaaaaa100000   held by: <none>\n.*\naaaaaa200000   held by: behind\n", w.ok("retire-key"))
 	for typed, want := range map[string]string{"": "too short", "aaaaaa": "too short", "bbbbbb": "no old key", target.Key: "the current key"} {
 		assert.Contains(t, w.fails("retire-key", typed), want)
 	}
 	assert.Contains(t, w.ok("retire-key", "AAAAAA2"), "on the current key: behind")
 	w.ok("retire-key", first)
 	assert.Equal(t, first+","+second, w.annotations(ring)[names.RetireKey])
+}
+
+func TestACommandThatFindsNothingToDoSaysSoAndWritesNothing(t *testing.T) {
+	w := newWorld(t)
+	machine, fleet := w.machine("win-a"), &corev1.ConfigMap{ObjectMeta: own(names.FleetConfigMap)}
+	versions := func() string {
+		w.annotations(machine)
+		w.annotations(fleet)
+		return machine.ResourceVersion + " " + fleet.ResourceVersion
+	}
+	idle := func(line string) {
+		before := versions()
+		assert.Contains(t, w.ok(strings.Fields(line)...), "nothing to do", line)
+		assert.Equal(t, before, versions(), line)
+	}
+	for _, line := range []string{"maintenance win-a --end", "resume win-a", "unpause win-a", "resume"} {
+		idle(line)
+	}
+	for _, line := range []string{"reboot win-a node-1", "maintenance win-a", "pause win-a", "pause"} {
+		assert.NotContains(t, w.ok(strings.Fields(line)...), "nothing to do", line)
+		idle(line)
+	}
+}
+
+func TestARequestThatMustWaitSaysWhatFor(t *testing.T) {
+	w := newWorld(t)
+	w.machine("patched")
+	w.machine("new", in(statemachine.Provisioning, reason.Connecting, 0), func(r *record.Record) { r.Applied = record.Applied{} })
+	w.machine("dark", in(statemachine.Ready, reason.Unreachable, 0))
+	w.ok("maintenance", "patched")
+	assert.Contains(t, w.ok("reboot", "patched"), "waits until `oc winch maintenance patched --end`")
+	assert.Contains(t, w.ok("maintenance", "new"), "has not joined")
+	assert.Contains(t, w.ok("reboot", "dark"), "Unreachable")
+	assert.Contains(t, w.fails("reboot", "dark", "-n", "default"), "not installed in default")
+	w.ok("pause")
+	assert.Contains(t, w.ok("resume", "dark"), "The fleet is paused")
+}
+
+func TestAKeyThatATemplateHoldsIsNotRetiredByAccident(t *testing.T) {
+	w := newWorld(t)
+	oldPEM, old := newKey(2)
+	day := func(n int) time.Time { return time.Date(2026, 3, n, 0, 0, 0, 0, time.UTC) }
+	ring := keyring.Ring{}
+	for i, text := range [][]byte{oldPEM, keyPEM} {
+		parsed, err := sshkey.Parse(text)
+		require.NoError(t, err)
+		ring.SetCurrent(sshkey.Hash(parsed.Signer.PublicKey()), day(i+1))
+		ring.Add(parsed, text)
+	}
+	ring.NoteUse(sshkey.Hash(old), day(3))
+	secret := &corev1.Secret{ObjectMeta: own(names.KeyringSecret), Data: ring}
+	w.create(secret)
+
+	fingerprint := ssh.FingerprintSHA256(old)
+	assert.Contains(t, w.ok("retire-key"), fingerprint+", added 2026-03-01T00:00:00Z, replaced 2026-03-02T00:00:00Z\n  Still needed: a Machine created 2026-03-03")
+	assert.Contains(t, w.fails("retire-key", ssh.FingerprintSHA256(key)), "the current key")
+	assert.Contains(t, w.fails("retire-key", fingerprint), "--force")
+	assert.Empty(t, w.annotations(secret))
+	w.ok("retire-key", "--force", "256 "+fingerprint+" old (ED25519)\r\n")
+	assert.Equal(t, sshkey.Hash(old), w.annotations(secret)[names.RetireKey])
+
+	machine := w.machine("from-the-new-template", func(r *record.Record) { r.JoinKey = target.Key })
+	require.NoError(t, w.Delete(t.Context(), machine))
+	machine.ResourceVersion, machine.CreationTimestamp.Time = "", day(4)
+	w.create(machine)
+	w.ok("retire-key", fingerprint)
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
@@ -28,6 +29,7 @@ var errNoCluster = errors.New("no cluster is configured: run `oc login`, or give
 type connection struct {
 	client.WithWatch
 	server    discovery.ServerVersionInterfaceWithContext
+	clock     *serverClock
 	namespace string
 }
 
@@ -42,12 +44,14 @@ func dialer(flags *genericclioptions.ConfigFlags) func() (*connection, error) {
 			return nil, err
 		}
 		config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+		clock := &serverClock{}
+		config.Wrap(clock.wrap)
 		objects, err := client.NewWithWatch(config, client.Options{Scheme: scheme.New()})
 		if err != nil {
 			return nil, err
 		}
 		server, err := discovery.NewDiscoveryClientForConfig(config)
-		return &connection{WithWatch: objects, server: server}, err
+		return &connection{WithWatch: objects, server: server, clock: clock}, err
 	}
 }
 
@@ -87,6 +91,28 @@ func findNamespace(ctx context.Context, reader client.Reader) (string, error) {
 
 func (c *connection) inventory(ctx context.Context) (inventory.Inventory, error) {
 	return inventory.Read(ctx, machinesOptional{c}, c.namespace)
+}
+
+func (c *connection) operator(ctx context.Context) (inventory.Operator, error) {
+	return inventory.ReadOperator(ctx, c, c.namespace, c.clock.now)
+}
+
+// installedOperator fails in a namespace that Winch has never run in, where a command would report on nothing. After
+// an uninstall its objects remain, and holds can still be set and lifted.
+func (c *connection) installedOperator(ctx context.Context) (inventory.Operator, error) {
+	operator, err := c.operator(ctx)
+	if operator.State == inventory.NotInstalled && apierrors.IsNotFound(c.Get(ctx, c.own(names.FleetConfigMap), &corev1.ConfigMap{})) {
+		return operator, fmt.Errorf("%s: install it, or give its namespace with --namespace", operator.Message)
+	}
+	return operator, err
+}
+
+// staleWarning comes before all else that a command shows while the operator is not known to run.
+func staleWarning(operator inventory.Operator) string {
+	if operator.State == inventory.Running {
+		return ""
+	}
+	return operator.Message + ". The hosts' states may be out of date; `oc winch doctor` says more."
 }
 
 // loginKey gives the public half of cloud-private-key, or nil if there is no usable one or the user may not read it.

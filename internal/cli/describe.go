@@ -10,21 +10,24 @@ import (
 
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
 type description struct {
+	Operator inventory.Operator `json:"operator"`
 	hostView
 	// Record names the object that takes annotations.
-	Record         string `json:"record"`
-	Slot           bool   `json:"slot"`
-	OfferedHostKey string `json:"offeredHostKey,omitempty"`
-	Timeline       []stay `json:"timeline"`
+	Record         string  `json:"record"`
+	Slot           bool    `json:"slot"`
+	OfferedHostKey string  `json:"offeredHostKey,omitempty"`
+	Timeline       []visit `json:"timeline"`
 }
 
-// stay is a visit to a state. The last one is still going on.
-type stay struct {
+// visit is one stay in a state. The last one is still going on.
+type visit struct {
 	State   statemachine.State `json:"state"`
+	Reason  reason.Reason      `json:"reason,omitempty"`
 	Since   time.Time          `json:"since"`
 	Seconds float64            `json:"seconds"`
 }
@@ -37,11 +40,19 @@ func (a *app) describeCommand() *cobra.Command {
 		Args:              cobra.MatchAll(needsHosts, cobra.ExactArgs(1)),
 		ValidArgsFunction: a.completeHosts,
 		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
+			operator, err := c.operator(ctx)
+			if err != nil {
+				return err
+			}
 			all, hosts, err := c.findHosts(ctx, args)
+			if warning := staleWarning(operator); warning != "" && !output.structured() {
+				say(a.Out, "%s", warning)
+			}
 			if err != nil {
 				return err
 			}
 			view := describe(all, hosts[0])
+			view.Operator = operator
 			if output.structured() {
 				return output.encode(a.Out, view)
 			}
@@ -55,16 +66,16 @@ func (a *app) describeCommand() *cobra.Command {
 func describe(all inventory.Inventory, host inventory.Host) description {
 	key, _ := record.KeyOf(host.Object)
 	view := description{
-		hostView: viewHost(all, host), Slot: host.Slot, OfferedHostKey: host.OfferedHostKey, Timeline: []stay{},
+		hostView: viewHost(all, host), Slot: host.Slot, OfferedHostKey: host.OfferedHostKey, Timeline: []visit{},
 		Record: key.String() + " -n " + host.Object.GetNamespace(),
 	}
-	for i, visit := range host.History {
+	for i, past := range host.History {
 		end := time.Now()
 		if i+1 < len(host.History) {
 			end = host.History[i+1].Since
 		}
-		length := max(0, end.Sub(visit.Since)).Round(time.Millisecond)
-		view.Timeline = append(view.Timeline, stay{State: visit.State, Since: visit.Since, Seconds: length.Seconds()})
+		length := max(0, end.Sub(past.Since)).Round(time.Millisecond)
+		view.Timeline = append(view.Timeline, visit{State: past.State, Reason: past.Reason, Since: past.Since, Seconds: length.Seconds()})
 	}
 	return view
 }
@@ -76,7 +87,7 @@ func (d description) print(out io.Writer) error {
 		key += " (old)"
 	}
 	for _, field := range [][2]string{
-		{"Name", d.Name}, {"Kind", string(d.Kind)}, {"Record", d.Record}, {"Node", d.Node}, {"Address", d.Address},
+		{"Name", d.Name}, {"Kind", string(d.Kind)}, {"Record", d.Record}, {"Node", d.Node}, {"Node status", d.NodeStatus}, {"Address", d.Address},
 		{"State", string(d.State)}, {"Reason", string(d.Reason)}, {"Message", d.Message},
 		{"Version", d.Version}, {"Payload", short(d.Payload)}, {"Login key", key},
 	} {
@@ -109,8 +120,8 @@ func (d description) print(out io.Writer) error {
 func (d description) printTimeline(out io.Writer) error {
 	say(out, "Timeline:")
 	table := printers.GetNewTabWriter(out)
-	for i, stay := range d.Timeline {
-		length := time.Duration(stay.Seconds * float64(time.Second))
+	for i, visit := range d.Timeline {
+		length := time.Duration(visit.Seconds * float64(time.Second))
 		precision := time.Second
 		if length < time.Minute {
 			precision = 10 * time.Millisecond
@@ -119,7 +130,7 @@ func (d description) printTimeline(out io.Writer) error {
 		if i == len(d.Timeline)-1 {
 			lasted += " so far"
 		}
-		row(table, "  "+stay.Since.UTC().Format(time.RFC3339), string(stay.State), lasted)
+		row(table, "  "+visit.Since.UTC().Format(time.RFC3339), string(visit.State), orNone(string(visit.Reason)), lasted)
 	}
 	return table.Flush()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winch-operator/winch/internal/cli/doctor"
+	"github.com/winch-operator/winch/internal/cli/words"
 )
 
 var levelColours = map[doctor.Level]colour{doctor.OK: green, doctor.Warn: yellow, doctor.Fail: red}
@@ -26,14 +27,14 @@ func (a *app) doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			results := doctor.Examine(ctx, c, c.namespace, server.GitVersion)
+			results := doctor.Run(ctx, c, c.namespace, server.GitVersion, c.clock.now)
 			if output.structured() {
 				err = output.encode(a.Out, results)
 			} else {
 				a.printResults(results)
 			}
 			if failures := slices.DeleteFunc(results, func(r doctor.Result) bool { return r.Level != doctor.Fail }); len(failures) > 0 {
-				return errors.New(count(len(failures), "failure"))
+				return errors.New(words.Count(len(failures), "failure"))
 			}
 			return err
 		}),

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -57,9 +58,6 @@ func healthyWorld(t testing.TB) *world {
 		&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace, Labels: map[string]string{names.MonitoringLabel: "true"}}},
 		&corev1.Service{ObjectMeta: own(names.ExporterService)},
 		&corev1.Secret{ObjectMeta: userData, Data: map[string][]byte{names.UserDataField: userdata.Script(configv1.AWSPlatformType, key)}},
-		&coordinationv1.Lease{ObjectMeta: own(names.Operator), Spec: coordinationv1.LeaseSpec{
-			HolderIdentity: new("a"), RenewTime: new(metav1.NewMicroTime(time.Now().Add(time.Hour))),
-		}},
 		&admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: names.Operator}},
 	)
 	w.answerDryRuns(errors.New(`admission webhook "a.windowsmachineconfig.openshift.io" denied the request`))
@@ -82,6 +80,7 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 	}
 	fleet := func(edit func(*record.Fleet)) func(*world) { return func(w *world) { w.setFleet(edit) } }
 	justNow := func(r *record.Record) { r.ReasonSince = time.Now() }
+	cluster := metav1.ObjectMeta{Name: "cluster"}
 	workers := map[string]string{names.MachineRoleLabel: "worker"}
 	for _, test := range []struct {
 		name string
@@ -94,7 +93,41 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 			alter(w, &operatorv1.Network{ObjectMeta: metav1.ObjectMeta{Name: "cluster"}}, func(n *operatorv1.Network) { n.Spec.DefaultNetwork.OVNKubernetesConfig = nil })
 		}},
 		{"upstream", "FAIL cluster .*is installed", func(w *world) { w.create(&appsv1.Deployment{ObjectMeta: own(names.Upstream)}) }},
-		{"no leader", "FAIL operator No replica", remove(&coordinationv1.Lease{ObjectMeta: own(names.Operator)})},
+		{"no leader", "FAIL operator .*no replica", remove(&coordinationv1.Lease{ObjectMeta: own(names.Operator)})},
+		{"too old", "FAIL cluster .*4.17", func(w *world) { w.openshift.Version = "v1.29.14+abc" }},
+		{"oldest", "", func(w *world) { w.release("v1.30.0", "v1.30.0") }},
+		{"hosted control plane", "FAIL cluster .*hosted control plane", func(w *world) {
+			alter(w, &configv1.Infrastructure{ObjectMeta: cluster}, func(i *configv1.Infrastructure) { i.Status.ControlPlaneTopology = "External" })
+		}},
+		{"class E pods", "FAIL cluster The pod network 244.0.0.0/14 is in class E", func(w *world) {
+			alter(w, &configv1.Network{ObjectMeta: cluster}, func(n *configv1.Network) {
+				n.Spec.ClusterNetwork = []configv1.ClusterNetworkEntry{{CIDR: "fd01::/48"}, {CIDR: "244.0.0.0/14"}}
+			})
+		}},
+		{"class E overlay", "FAIL cluster The hybrid .*class E", func(w *world) {
+			alter(w, &operatorv1.Network{ObjectMeta: cluster}, func(n *operatorv1.Network) {
+				n.Spec.DefaultNetwork.OVNKubernetesConfig.HybridOverlayConfig.HybridClusterNetwork[0].CIDR = "240.0.0.0/14"
+			})
+		}},
+		{"one minor behind on 4.20", "FAIL versions .*blocks the cluster's next", func(w *world) { w.release("v1.33.5", "v1.32.1") }},
+		{"one minor behind on 4.19", "warn versions .*one more minor", func(w *world) { w.release("v1.32.5", "v1.31.1") }},
+		{"a Node behind on 4.18", "FAIL versions .*on node-1", func(w *world) {
+			w.release("v1.31.5", "v1.31.1")
+			w.setNode("node-1", func(s *corev1.NodeStatus) { s.NodeInfo.KubeletVersion = "v1.30.2" })
+		}},
+		{"list elsewhere", "warn placement .*belongs in win-ops.*-n default", func(w *world) {
+			w.create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: names.InstanceList}})
+		}},
+		{"misspelt key", "warn placement .*object-name", func(w *world) { w.create(&corev1.Secret{ObjectMeta: own("cloud-privatekey")}) }},
+		{"paused Node", "warn placement node-1: .*oc winch pause", func(w *world) {
+			alter(w, nodeNamed("node-1"), func(n *corev1.Node) { n.Annotations = map[string]string{names.Paused: ""} })
+		}},
+		{"paused MachineSet", "warn machinesets win: .*oc winch pause", func(w *world) {
+			alter(w, &machinev1beta1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: names.MachineAPINamespace, Name: "win"}},
+				func(set *machinev1beta1.MachineSet) { set.Annotations = map[string]string{names.Paused: ""} })
+		}},
+		{"unmanaged Node", "warn nodes .*node-2", func(w *world) { w.unmanagedNode() }},
+		{"Node down", "warn nodes .*win-a", func(w *world) { w.setNode("node-1", notReady) }},
 		{"paused", "warn operator .*paused", func(w *world) { w.ok("pause") }},
 		{"no key", "FAIL key .*oc create secret .* -n win-ops", remove(&corev1.Secret{ObjectMeta: own(names.PrivateKeySecret)})},
 		{"bad key", "FAIL key .*cannot be used", func(w *world) {
@@ -183,4 +216,33 @@ func TestDoctorVouchesForNoHostThatItCannotSee(t *testing.T) {
 		assert.Regexp(t, "FAIL +"+check+" +Cannot check", out)
 	}
 	assert.NotContains(t, out, "No host holds the old key")
+}
+
+func (w *world) release(server, kubelet string) {
+	w.openshift.Version = server
+	w.setFleet(func(f *record.Fleet) { f.KubeletVersion = kubelet })
+}
+
+func TestDoctorReportsASharedCauseOnce(t *testing.T) {
+	for why, spoil := range map[reason.Reason]func(*world){
+		reason.ListMissing:   func(*world) {},
+		reason.Paused:        func(w *world) { w.ok("pause") },
+		reason.RolloutHalted: func(w *world) { w.setFleet(func(f *record.Fleet) { f.PayloadHalt = "the cause" }) },
+		reason.PayloadInvalid: func(w *world) {
+			w.setFleet(func(f *record.Fleet) { f.ProblemReason, f.ProblemMessage = "PayloadInvalid", "the cause" })
+		},
+	} {
+		w := healthyWorld(t)
+		for _, name := range []string{"a", "b", "c"} {
+			w.listed(name, in(statemachine.Ready, why, time.Hour), func(r *record.Record) { r.Message = "the cause" })
+		}
+		spoil(w)
+		_, out := w.winch("doctor")
+		assert.Equal(t, 1, strings.Count(out, "the cause")+strings.Count(out, "The fleet is paused"), out)
+		assert.Regexp(t, `hosts +3 of 4 `, out)
+	}
+	w := healthyWorld(t)
+	w.apply(w.openshift.WindowsMachineSet("more", 1))
+	require.NoError(t, w.Delete(t.Context(), &corev1.Secret{ObjectMeta: userData}))
+	assert.Equal(t, 1, strings.Count(w.fails("doctor"), "[user-data-missing]"))
 }

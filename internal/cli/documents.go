@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -20,124 +21,141 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
-const (
-	// maxFileSize is far beyond an export of every MachineSet of a large cluster.
-	maxFileSize = 32 << 20
-	// maxListDepth allows a List of Lists, which scripts make by joining exports.
-	maxListDepth = 4
-)
-
 var errNoObjects = errors.New("holds no Kubernetes object: each needs an apiVersion and a kind")
 
 // document is one object of a file, as JSON.
 type document struct {
-	metav1.TypeMeta
-	Metadata struct {
-		Name string `json:"name"`
-	} `json:"metadata"`
+	metav1.PartialObjectMetadata
 	Items []json.RawMessage `json:"items"`
 	raw   []byte
 }
 
-// source is a file's objects, or why they cannot be read.
-type source struct {
-	path      string
-	documents []document
-	err       error
+// reader hands on each object as it is read, so that only one document at a time is in memory.
+type reader struct {
+	stdin  io.Reader
+	object func(path string, d document)
+	failed func(path string, err error)
 }
 
-// readSources reads a file, a folder with all below it, or standard input for "-".
-func readSources(path string, stdin io.Reader) []source {
+// read takes a file, a folder with all below it, or standard input for "-".
+func (r reader) read(path string) {
+	var err error
 	if path == "-" {
-		documents, err := readDocuments(stdin)
-		return []source{{path: "standard input", documents: documents, err: err}}
+		path = "standard input"
+		err = r.readStream(path, r.stdin)
+	} else if info, statErr := os.Stat(path); statErr == nil && info.IsDir() {
+		err = r.readFolder(path)
+	} else {
+		err = r.readFile(path)
 	}
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return []source{readFile(path)}
+	if err != nil {
+		r.failed(path, err)
 	}
-	var sources []source
-	// The walk's function returns every error through sources.
+}
+
+func (r reader) readFolder(path string) error {
+	result := errNoObjects
+	// The walk's function reports every error itself.
 	_ = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
 		full := filepath.Join(path, name)
 		switch {
 		case err != nil:
-			sources = append(sources, source{path: full, err: err})
 		case entry.IsDir() && name != "." && strings.HasPrefix(entry.Name(), "."):
 			return fs.SkipDir
-		case !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+		case entry.IsDir() || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
+			return nil
+		default:
 			// A repository also holds settings and patches.
-			if file := readFile(full); !errors.Is(file.err, errNoObjects) {
-				sources = append(sources, file)
+			if err = r.readFile(full); errors.Is(err, errNoObjects) {
+				return nil
 			}
+		}
+		if result = nil; err != nil {
+			r.failed(full, err)
 		}
 		return nil
 	})
-	if len(sources) == 0 {
-		return []source{{path: path, err: errNoObjects}}
-	}
-	return sources
+	return result
 }
 
-func readFile(path string) source {
+func (r reader) readFile(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
-		return source{path: path, err: errors.Unwrap(err)}
+		return errors.Unwrap(err)
 	}
 	defer file.Close()
-	documents, err := readDocuments(file)
-	return source{path: path, documents: documents, err: err}
+	return r.readStream(path, file)
 }
 
-func readDocuments(in io.Reader) ([]document, error) {
+func (r reader) readStream(path string, in io.Reader) error {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFileSize+1))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if len(text) > maxFileSize {
-		return nil, fmt.Errorf("is larger than %d MiB: split it", maxFileSize>>20)
+		return errTooLarge
 	}
-	var documents []document
-	const sniff = 4096
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), sniff)
-	for number, found := 1, false; ; number++ {
-		var raw json.RawMessage
-		switch err := decoder.Decode(&raw); {
-		case errors.Is(err, io.EOF) && !found:
-			return nil, errNoObjects
-		case errors.Is(err, io.EOF):
-			return documents, nil
-		case err != nil:
-			return documents, fmt.Errorf("document %d: %w", number, err)
+	// A last line without its end is dropped by the splitter if it fills the buffer exactly.
+	documents := yaml.NewYAMLReader(bufio.NewReader(io.MultiReader(bytes.NewReader(text), strings.NewReader("\n"))))
+	result, room := errNoObjects, maxFileSize+1
+	for number := 1; ; number++ {
+		text, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return result
 		}
-		objects, err := flatten(raw, metav1.TypeMeta{}, 0)
-		if err != nil && !errors.Is(err, errNoObjects) {
-			return documents, fmt.Errorf("document %d: %w", number, err)
+		if err == nil {
+			room, err = checkSize(text, room)
 		}
-		documents, found = append(documents, objects...), found || err == nil
+		if err == nil {
+			err = decode(text, func(d document) { r.object(path, d) })
+		}
+		if err == nil {
+			result = nil
+		} else if !errors.Is(err, errNoObjects) {
+			return fmt.Errorf("document %d: %w", number, err)
+		}
 	}
 }
 
-// flatten gives an object, or the items of a list. The API server leaves the kind off those of a typed list.
-func flatten(raw []byte, implied metav1.TypeMeta, depth int) ([]document, error) {
-	d := document{TypeMeta: implied, raw: raw}
+// decode visits the objects of one YAML document, or of JSON values that follow one another.
+func decode(text []byte, visit func(document)) error {
+	const sniff = 4096
+	result := errNoObjects
+	for decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), sniff); ; {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return result
+		} else if err != nil {
+			return err
+		}
+		if err := flatten(raw, metav1.TypeMeta{}, 0, visit); err == nil {
+			result = nil
+		} else if !errors.Is(err, errNoObjects) {
+			return err
+		}
+	}
+}
+
+// flatten visits an object, or the items of a list. The API server leaves the kind off those of a typed list.
+func flatten(raw []byte, implied metav1.TypeMeta, depth int, visit func(document)) error {
+	d := document{raw: raw}
+	d.TypeMeta = implied
 	// A field of the wrong type is left empty here, and reported if the object is one to check.
 	_ = kubejson.Unmarshal(raw, &d)
 	itemKind, isList := strings.CutSuffix(d.Kind, "List")
 	switch {
 	case cmp.Or(d.Kind, d.APIVersion) == "":
-		return nil, errNoObjects
+		return errNoObjects
 	case !isList:
-		return []document{d}, nil
+		visit(d)
+		return nil
 	case depth == maxListDepth:
-		return nil, fmt.Errorf("its Lists are nested more than %d deep", maxListDepth)
+		return fmt.Errorf("its Lists are nested more than %d deep", maxListDepth)
 	}
-	var documents []document
 	for _, item := range d.Items {
-		inner, err := flatten(item, metav1.TypeMeta{APIVersion: d.APIVersion, Kind: itemKind}, depth+1)
-		if err != nil {
-			return nil, err
+		if err := flatten(item, metav1.TypeMeta{APIVersion: d.APIVersion, Kind: itemKind}, depth+1, visit); err != nil {
+			return err
 		}
-		documents = append(documents, inner...)
 	}
-	return documents, nil
+	return nil
 }

@@ -5,21 +5,26 @@ import (
 	"time"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/names"
 )
 
 const (
 	// retryDelay is the pause after a watch ends or a look fails.
 	retryDelay = time.Second
+	// leaseCheck is how often the Lease is looked at anew: nothing announces that it has expired.
+	leaseCheck = 10 * time.Second
 	// restFactor times the length of a look is left idle after it, to spare the API server while a large fleet is busy.
 	restFactor = 3
 )
 
-// follow calls look now and after each change to the hosts, until it is done or ctx ends. Each look reads afresh, so
+// follow calls look now and after each change to the hosts or the operator, until it is done or ctx ends. Each look reads afresh, so
 // none sees the past. Only an error of the first look is final: a restart of the API server ends no script.
 func (a *app) follow(ctx context.Context, c *connection, look func() (done bool, err error)) error {
 	if done, err := look(); done || err != nil {
@@ -31,7 +36,9 @@ func (a *app) follow(ctx context.Context, c *connection, look func() (done bool,
 	go signalChanges(ctx, c, changed, &machinev1beta1.MachineList{}, client.InNamespace(names.MachineAPINamespace))
 	go signalChanges(ctx, c, changed, &machinev1beta1.MachineSetList{}, client.InNamespace(names.MachineAPINamespace))
 	go signalChanges(ctx, c, changed, &corev1.ConfigMapList{}, client.InNamespace(c.namespace))
-	go signalChanges(ctx, c, changed, &corev1.NodeList{}, windowsNodes)
+	go signalChanges(ctx, c, changed, &corev1.NodeList{}, inventory.WindowsNodes)
+	go signalChanges(ctx, c, changed, &appsv1.DeploymentList{}, client.InNamespace(c.namespace))
+	go signalChanges(ctx, c, changed, &coordinationv1.LeaseList{}, client.InNamespace(c.namespace))
 
 	var retry <-chan time.Time
 	for {
@@ -40,6 +47,7 @@ func (a *app) follow(ctx context.Context, c *connection, look func() (done bool,
 			return ctx.Err()
 		case <-changed:
 		case <-retry:
+		case <-time.After(leaseCheck):
 		}
 		started := time.Now()
 		done, err := look()
@@ -56,8 +64,6 @@ func (a *app) follow(ctx context.Context, c *connection, look func() (done bool,
 		}
 	}
 }
-
-var windowsNodes = client.MatchingLabels{corev1.LabelOSStable: string(corev1.Windows)}
 
 // signalChanges also signals whenever it has tried to start a watch, to cover the time in which there was none.
 func signalChanges(ctx context.Context, c *connection, changed chan<- struct{}, kind client.ObjectList, selector client.ListOption) {

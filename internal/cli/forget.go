@@ -6,11 +6,10 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/statemachine"
 )
 
 func (a *app) forgetCommand() *cobra.Command {
@@ -22,21 +21,28 @@ func (a *app) forgetCommand() *cobra.Command {
 		Args:              needsHosts,
 		ValidArgsFunction: a.completeHosts,
 		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
-			// The list, not the record, is asked: the entry may have been removed a moment ago.
-			var list corev1.ConfigMap
-			if err := c.Get(ctx, c.own(names.InstanceList), &list); client.IgnoreNotFound(err) != nil {
+			// The list is asked as well as the record: the entry may have been removed a moment ago.
+			list, err := c.list(ctx)
+			if err != nil {
 				return err
 			}
 			refuse := func(host inventory.Host) error {
-				if host.Kind == inventory.Machine {
+				switch {
+				case host.Kind == inventory.Machine:
 					return errors.New("it is a Machine: delete it, or scale down its MachineSet")
-				}
-				if _, listed := list.Data[host.Name]; listed && refuseDeleting(host) == nil {
+				case host.State == statemachine.Deleting:
+					return nil
+				case list == nil && !host.Unlisted:
+					return fmt.Errorf("the ConfigMap %s is missing, which removes no host: create it without this one", c.own(names.InstanceList))
+				case list != nil && listsHost(list, host):
 					return fmt.Errorf("it is still listed: remove its entry with `oc edit configmap %s -n %s`", names.InstanceList, c.namespace)
+				default:
+					return nil
 				}
-				return nil
 			}
-			return a.ask(ctx, c, hosts, request{change: annotations{names.Forget: present}, refuse: refuse, done: "to be forgotten"})
+			return a.annotateHosts(ctx, c, hosts, request{
+				annotation: names.Forget, value: present, refuse: refuse, done: "to be forgotten", unchanged: "already to be forgotten",
+			})
 		}),
 	}
 }

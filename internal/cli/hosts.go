@@ -8,7 +8,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winch-operator/winch/internal/cli/doctor"
+	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/host/inventory"
 )
 
@@ -20,7 +23,7 @@ func findHost(all inventory.Inventory, typed string) (inventory.Host, error) {
 	wanted := canonical(typed)
 	for _, spellings := range []func(inventory.Host) []string{
 		func(host inventory.Host) []string { return []string{host.Name, host.Object.GetName()} },
-		func(host inventory.Host) []string { return []string{host.Node, host.Address} },
+		func(host inventory.Host) []string { return []string{host.Node, nodeName(host), host.Address} },
 		func(host inventory.Host) []string { return slices.Concat(host.Names, host.Addresses) },
 	} {
 		found := all.Filter(func(host inventory.Host) bool {
@@ -34,11 +37,26 @@ func findHost(all inventory.Inventory, typed string) (inventory.Host, error) {
 			for _, host := range found {
 				records = append(records, host.Object.GetName())
 			}
-			return inventory.Host{}, fmt.Errorf("%q could be any of %s: give one of those", typed, some(records))
+			return inventory.Host{}, fmt.Errorf("%q could be any of %s: give one of those", typed, words.Some(records))
 		}
+	}
+	if node := findUnmanaged(all, typed); node != nil {
+		return inventory.Host{}, fmt.Errorf("%w: Winch does not manage the Windows Node %s, which is %s; %s",
+			errNoSuchHost, node.Name, inventory.NodeStatus(node), doctor.HowToManage)
 	}
 	return inventory.Host{}, fmt.Errorf("%w: %q is no Windows Machine, node, list entry or address that Winch knows; `oc winch status` lists them",
 		errNoSuchHost, typed)
+}
+
+// findUnmanaged gives the unmanaged Node with that name or address, or nil.
+func findUnmanaged(all inventory.Inventory, typed string) *corev1.Node {
+	wanted := canonical(typed)
+	for _, node := range all.Unmanaged() {
+		if node.Name == wanted || slices.ContainsFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return canonical(a.Address) == wanted }) {
+			return node
+		}
+	}
+	return nil
 }
 
 // canonical drops what does not tell hosts apart, such as the kind that `oc get -o name` puts first.
@@ -53,13 +71,23 @@ func (c *connection) findHosts(ctx context.Context, typed []string) (inventory.I
 	if err != nil {
 		return all, nil, err
 	}
-	hosts := make([]inventory.Host, len(typed))
-	for i := range typed {
-		if hosts[i], err = findHost(all, typed[i]); err != nil {
-			return all, nil, err
+	hosts, err := findAll(all, typed)
+	return all, hosts, err
+}
+
+// findAll gives each host once, however often it is named.
+func findAll(all inventory.Inventory, typed []string) ([]inventory.Host, error) {
+	var hosts []inventory.Host
+	for _, name := range typed {
+		host, err := findHost(all, name)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(hosts, func(other inventory.Host) bool { return other.Object == host.Object }) {
+			hosts = append(hosts, host)
 		}
 	}
-	return all, hosts, nil
+	return hosts, nil
 }
 
 // needsHosts is the argument check of a command that takes one or more hosts.

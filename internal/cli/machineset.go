@@ -10,9 +10,11 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/cli/derive"
+	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/rules/finding"
 	"github.com/winch-operator/winch/internal/rules/machineset"
@@ -22,7 +24,8 @@ func (a *app) machineSetCommand() *cobra.Command {
 	output := format{name: yamlFormat}
 	var from string
 	var options derive.Options
-	command := &cobra.Command{
+	var command *cobra.Command
+	command = &cobra.Command{
 		Use:               "machineset [NAME]",
 		Short:             "Print a Windows MachineSet, derived from one of the cluster's Linux ones",
 		Example:           "  oc winch machineset --replicas 2 | oc apply -f -\n  oc winch machineset win-a --image ami-0123456789abcdef0 > win-a.yaml",
@@ -30,7 +33,8 @@ func (a *app) machineSetCommand() *cobra.Command {
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
 			options.Name, options.Image = strings.TrimSpace(strings.Join(args, "")), strings.TrimSpace(options.Image)
-			set, err := a.deriveMachineSet(ctx, c, canonical(from), options)
+			options.Windows = strings.TrimSpace(options.Windows)
+			set, err := a.deriveMachineSet(ctx, c, canonical(from), options, command.Flags().Changed("replicas"))
 			if err != nil {
 				return err
 			}
@@ -46,13 +50,14 @@ func (a *app) machineSetCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&from, "from", "", "The Linux MachineSet whose zone, network and credentials to use (default: the first that suits)")
 	flags.StringVar(&options.Image, "image", "", "AMI id, Azure URN or resource id, GCP image, vSphere template or Nutanix image (default on Azure and GCP: Microsoft's)")
-	flags.StringVar(&options.Windows, "windows", "2022", "The image's Windows Server release: "+strings.Join(derive.Releases(), ", "))
+	flags.StringVar(&options.Windows, "windows", "",
+		"The image's Windows Server release: "+strings.Join(derive.Releases(), ", ")+" (default: what its name shows, or "+derive.DefaultRelease+")")
 	flags.StringVar(&options.InstanceType, "instance-type", "", "Instance type on AWS, Azure or GCP (default: the Linux one)")
-	flags.Int32Var(&options.Replicas, "replicas", 1, "Number of Machines")
+	flags.Int32Var(&options.Replicas, "replicas", 1, "Number of Machines; a MachineSet that exists keeps its own unless this is given")
 	return command
 }
 
-func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, options derive.Options) (*machinev1beta1.MachineSet, error) {
+func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, options derive.Options, rescale bool) (*machinev1beta1.MachineSet, error) {
 	facts, err := machineset.ReadCluster(ctx, c)
 	if err != nil {
 		return nil, err
@@ -71,9 +76,8 @@ func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, 
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(sets.Items, func(other machinev1beta1.MachineSet) bool {
-			return other.Name == set.Name && other.Spec.Template.Labels[names.OSIDLabel] != names.Windows
-		}) {
+		i := slices.IndexFunc(sets.Items, func(other machinev1beta1.MachineSet) bool { return other.Name == set.Name })
+		if i >= 0 && sets.Items[i].Spec.Template.Labels[names.OSIDLabel] != names.Windows {
 			return nil, fmt.Errorf("%s is a Linux MachineSet, which applying this would turn into a Windows one: give another name", set.Name)
 		}
 		findings := machineset.Check(set, facts)
@@ -83,6 +87,12 @@ func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, 
 			continue
 		}
 		say(a.ErrOut, "Derived from %s", source.Name)
+		if i >= 0 {
+			say(a.ErrOut, "Warning: %s", replaceExisting(set, &sets.Items[i], rescale))
+		}
+		if options.Image != "" && options.Windows == "" && machineset.ReleaseOf(options.Image) == "" {
+			say(a.ErrOut, "The image's name shows no release, so it is taken for Windows Server %s; give --windows if it is another", derive.DefaultRelease)
+		}
 		for _, warning := range findings {
 			say(a.ErrOut, "Warning: %s", warning)
 		}
@@ -96,4 +106,17 @@ func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, 
 	default:
 		return nil, errors.New("this cluster has no Linux worker MachineSet to derive from: name one with --from, or list your hosts in the ConfigMap " + names.InstanceList)
 	}
+}
+
+// replaceExisting keeps the size of a MachineSet that exists, unless told otherwise, and says what applying will do.
+func replaceExisting(set, existing *machinev1beta1.MachineSet, rescale bool) string {
+	before := ptr.Deref(existing.Spec.Replicas, 1)
+	if !rescale {
+		set.Spec.Replicas = &before
+	}
+	effect := "keeps its " + words.Count(int(before), "replica")
+	if *set.Spec.Replicas != before {
+		effect = fmt.Sprintf("scales it from %d to %d", before, *set.Spec.Replicas)
+	}
+	return fmt.Sprintf("MachineSet %s exists. Applying this replaces its template and %s; give another name for a new one", set.Name, effect)
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"regexp"
 	"testing"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -111,4 +112,29 @@ func TestMachineSetSaysWhatItNeeds(t *testing.T) {
 	w := withWorkers(t, configv1.GCPPlatformType)
 	assert.Contains(t, w.fails("machineset", w.linuxSet().Name), "is a Linux MachineSet")
 	assert.Contains(t, newCluster(t, configv1.NonePlatformType).fails("machineset"), names.InstanceList)
+}
+
+func TestTheReleaseComesFromTheImage(t *testing.T) {
+	const image = "MicrosoftWindowsServer:WindowsServer:2019-Datacenter:latest"
+	w := withWorkers(t, configv1.AzurePlatformType)
+	assert.Contains(t, string(w.stdout("machineset", "--image", image)), "windows-build=10.0.17763")
+	assert.Contains(t, w.fails("machineset", "--image", image, "--windows", "2022"), "is Windows Server 2019 by its name")
+	assert.Contains(t, w.ok("machineset", "--image", "/resourceGroups/a/images/b"), "taken for Windows Server 2022")
+	assert.Contains(t, withWorkers(t, configv1.GCPPlatformType).fails("machineset", "--image", "ami-0123"), "names an image on AWS")
+	assert.Contains(t, withWorkers(t, configv1.VSpherePlatformType).ok("machineset", "--image", "win2019"), "[image-release]")
+}
+
+func TestTheImageOfALinuxMachineSetDrawsAWarning(t *testing.T) {
+	w := withWorkers(t, configv1.AWSPlatformType)
+	linux := regexp.MustCompile(`ami-\w+`).Find(w.openshift.LinuxMachineSet())
+	assert.Contains(t, w.ok("machineset", "--image", string(linux)), "is the image of the Linux MachineSet "+w.linuxSet().Name)
+}
+
+func TestAMachineSetThatExistsIsNotRescaledSilently(t *testing.T) {
+	w := withWorkers(t, configv1.GCPPlatformType)
+	w.apply(w.stdout("machineset", "win", "--replicas", "5"))
+	out := w.ok("machineset", "win")
+	assert.Contains(t, out, "replicas: 5")
+	assert.Contains(t, out, "MachineSet win exists")
+	assert.Contains(t, w.ok("machineset", "win", "--replicas", "1"), "scales it from 5 to 1")
 }

@@ -17,13 +17,19 @@ func (a *app) maintenanceCommand() *cobra.Command {
 			sets(names.Maintenance, onRecord),
 		Example: "  oc winch maintenance win-1 && oc winch wait win-1 --for maintenance\n" +
 			"  oc winch maintenance win-1 --end && oc winch wait win-1",
+		SuggestFor:        []string{"drain", "cordon", "uncordon"},
 		Args:              needsHosts,
 		ValidArgsFunction: a.completeHosts,
 		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
 			if end {
-				return a.ask(ctx, c, hosts, request{change: annotations{names.Maintenance: nil}, done: "maintenance ended"})
+				return a.annotateHosts(ctx, c, hosts, request{
+					annotation: names.Maintenance, done: "end of maintenance requested", unchanged: "not in maintenance",
+				})
 			}
-			return a.ask(ctx, c, hosts, request{change: annotations{names.Maintenance: present}, refuse: refuseDeleting, done: "maintenance requested"})
+			return a.annotateHosts(ctx, c, hosts, request{
+				annotation: names.Maintenance, value: present, refuse: refuseDeleting,
+				done: "maintenance requested", unchanged: "maintenance is already requested",
+			})
 		}),
 	}
 	command.Flags().BoolVar(&end, "end", false, "Return the hosts to service")

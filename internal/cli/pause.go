@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
 )
 
@@ -20,28 +21,35 @@ func (a *app) pauseCommand() *cobra.Command {
 		Long:              "Stop all work on some hosts or, with none named, on the whole fleet. Live changes stop too." + sets(names.Paused, onRecordOrFleet),
 		ValidArgsFunction: a.completeHosts,
 		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
-			change := annotations{names.Paused: present}
 			if len(hosts) > 0 {
-				return a.ask(ctx, c, hosts, request{change: change, done: "paused"})
+				return a.annotateHosts(ctx, c, hosts, request{annotation: names.Paused, value: present, done: "paused", unchanged: "already paused"})
 			}
-			fleet, err := c.fleetConfigMap(ctx)
-			if err != nil {
-				return err
-			}
-			if err := c.annotate(ctx, fleet, change); err != nil {
-				return err
-			}
-			say(a.Out, "The fleet is paused")
-			return nil
+			return a.pauseFleet(ctx, c)
 		}),
 	}
+}
+
+func (a *app) pauseFleet(ctx context.Context, c *connection) error {
+	fleet, err := c.fleetConfigMap(ctx)
+	if err != nil {
+		return err
+	}
+	if record.SwitchedOn(fleet, names.Paused) {
+		say(a.Out, "The fleet is already paused, so there is nothing to do")
+		return nil
+	}
+	if err := c.annotate(ctx, fleet, annotations{names.Paused: present}); err != nil {
+		return err
+	}
+	say(a.Out, "The fleet is paused")
+	return nil
 }
 
 func (c *connection) fleetConfigMap(ctx context.Context) (*corev1.ConfigMap, error) {
 	var fleet corev1.ConfigMap
 	err := c.Get(ctx, c.own(names.FleetConfigMap), &fleet)
 	if apierrors.IsNotFound(err) {
-		return nil, fmt.Errorf("there is no ConfigMap %s, so Winch has never run there; `oc winch doctor` says why", c.own(names.FleetConfigMap))
+		return nil, fmt.Errorf("there is no ConfigMap %s, which Winch keeps while it runs there; `oc winch doctor` says why", c.own(names.FleetConfigMap))
 	}
 	return &fleet, err
 }

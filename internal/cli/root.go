@@ -81,7 +81,7 @@ func (a *app) rootCommand(program string) *cobra.Command {
 	root.AddCommand(
 		a.statusCommand(), a.describeCommand(), a.doctorCommand(), a.machineSetCommand(), a.validateCommand(),
 		a.rebootCommand(), a.maintenanceCommand(), a.pauseCommand(), a.resumeCommand(), a.forgetCommand(),
-		a.trustHostKeyCommand(), a.retireKeyCommand(), a.waitCommand(),
+		a.trustHostKeyCommand(), a.retireKeyCommand(), a.waitCommand(), a.versionCommand(),
 	)
 	return root
 }

@@ -5,21 +5,26 @@ import (
 	"reflect"
 
 	"github.com/spf13/cobra"
+
+	"github.com/winch-operator/winch/internal/host/inventory"
 )
 
 type statusView struct {
-	Namespace string      `json:"namespace"`
-	Rollout   rolloutView `json:"rollout"`
-	Hosts     []hostView  `json:"hosts"`
+	Namespace string             `json:"namespace"`
+	Operator  inventory.Operator `json:"operator"`
+	Rollout   rolloutView        `json:"rollout"`
+	Hosts     []hostView         `json:"hosts"`
+	Unmanaged []nodeView         `json:"unmanagedNodes,omitempty"`
 }
 
 func (a *app) statusCommand() *cobra.Command {
 	var output format
 	var watch bool
 	command := &cobra.Command{
-		Use:   "status",
-		Short: "List every host, and the progress of the rollout",
-		Args:  cobra.NoArgs,
+		Use:        "status",
+		Short:      "List every host, and the progress of the rollout",
+		SuggestFor: []string{"get", "list", "nodes"},
+		Args:       cobra.NoArgs,
 		RunE: a.connected(func(ctx context.Context, c *connection, _ []string) error {
 			table := newStatusTable(a.Out, output.name == wideFormat)
 			var last statusView
@@ -45,10 +50,17 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func viewStatus(ctx context.Context, c *connection) (statusView, error) {
+	operator, err := c.operator(ctx)
+	if err != nil {
+		return statusView{}, err
+	}
 	all, err := c.inventory(ctx)
-	view := statusView{Namespace: c.namespace, Rollout: viewRollout(all), Hosts: []hostView{}}
+	view := statusView{Namespace: c.namespace, Operator: operator, Rollout: viewRollout(all), Hosts: []hostView{}}
 	for _, host := range all.Hosts {
 		view.Hosts = append(view.Hosts, viewHost(all, host))
+	}
+	for _, node := range all.Unmanaged() {
+		view.Unmanaged = append(view.Unmanaged, viewNode(node))
 	}
 	return view, err
 }

@@ -31,14 +31,18 @@ func TestStatusShowsEveryHostAndTheRollout(t *testing.T) {
 	})
 	w.listed("Rack.example.com")
 	alter(w, w.machine("ignored"), func(m *machinev1beta1.Machine) { m.Labels[names.IgnoreLabel] = "true" })
+	w.setNode("node-2", notReady)
 	w.setFleet(func(f *record.Fleet) { f.PayloadHalt = "win-c did not come back" })
 
-	assert.Equal(t, `NAME               KIND      STATE         REASON     AGE   NODE     ADDRESS    VERSION
-Rack.example.com   BYOH      Ready         UpToDate   15h   node-3   10.0.0.3   0.0.0-dev
-win-a              Machine   Ready         UpToDate   15h   node-1   10.0.0.1   0.0.0-dev
-win-b              Machine   Configuring   Draining   14h   node-2   10.0.0.2   0.0.1
+	assert.Equal(t, `NAME               KIND        STATE         REASON     AGE      NODE     NODE-STATUS   ADDRESS    VERSION
+Rack.example.com   Listed      Ready         UpToDate   15h      node-3   Ready         10.0.0.3   0.0.0-dev
+win-a              Machine     Ready         UpToDate   15h      node-1   Ready         10.0.0.1   0.0.0-dev
+win-b              Machine     Configuring   Draining   14h      node-2   NotReady      10.0.0.2   0.0.1
+node-4             Unmanaged   <none>        <none>     <none>   node-4   Ready         10.0.0.4   <none>
 
 2 of 3 hosts Ready, 2 up to date.
+Serving: 3 of 4 Windows Nodes
+Unmanaged: 1 Windows Node; to have Winch manage one, list its address in the ConfigMap windows-instances
 Rolling out: 0.0.0-dev with kubelet v1.34.1, 1 host to go
 Disrupted: win-b
 On an old key: win-b
@@ -57,7 +61,7 @@ Halted: win-c did not come back
 }
 
 func TestStatusSaysWhenWinchIsNotThere(t *testing.T) {
-	assert.Contains(t, newCluster(t, configv1.AWSPlatformType).ok("status"), "Not running")
+	assert.Contains(t, newCluster(t, configv1.AWSPlatformType).ok("status"), "Winch is not installed")
 }
 
 func TestTwoInstallationsNeedANamespace(t *testing.T) {
@@ -79,9 +83,9 @@ func TestWatchPrintsOnlyWhatChanges(t *testing.T) {
 	shows := func(text string) {
 		require.Eventually(t, func() bool { return strings.Contains(out.String(), text) }, patience, time.Millisecond, text)
 	}
-	shows("2 of 2")
+	shows("2 of 2 hosts")
 	w.update(busy, in(statemachine.Rebooting, reason.Restarting, 0))
-	shows("1 of 2")
+	shows("1 of 2 hosts")
 	require.NoError(t, w.Delete(ctx, busy))
 	shows("<gone>")
 	cancel()
@@ -98,12 +102,13 @@ func TestDescribeShowsPendingChangesAndTheTimeline(t *testing.T) {
 		r.Enter(statemachine.Provisioning, start)
 		r.Enter(statemachine.Rebooting, start.Add(1500*time.Millisecond))
 		r.Enter(statemachine.Configuring, start.Add(3*time.Minute))
+		r.History[0].Reason = reason.LoginRefused
 	})
 	out := w.ok("describe", "win-a")
 	for _, want := range []string{
 		`Record: +machine/win-a -n openshift-machine-api\n`, `Message: +Waiting for win-b\.\n`,
 		`replace kubelet.exe \(disruptive`, `login key \w{12} \(no disruption\)`,
-		`2026-01-02T03:04:05Z +Provisioning +1.5s\n`, `Rebooting +2m59s\n`, `Configuring +\S+ so far\n`,
+		`2026-01-02T03:04:05Z +Provisioning +LoginRefused +1.5s\n`, `Rebooting +\S+ +2m59s\n`, `Configuring +\S+ +\S+ so far\n`,
 	} {
 		assert.Regexp(t, want, out)
 	}

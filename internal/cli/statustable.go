@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -12,6 +13,8 @@ import (
 	"github.com/liggitt/tabwriter"
 	"k8s.io/cli-runtime/pkg/printers"
 
+	"github.com/winch-operator/winch/internal/cli/doctor"
+	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/host/inventory"
 )
 
@@ -24,6 +27,7 @@ type statusTable struct {
 	headed  bool
 	rows    map[string]hostView
 	summary []string
+	warning string
 }
 
 func newStatusTable(out io.Writer, wide bool) *statusTable {
@@ -32,28 +36,39 @@ func newStatusTable(out io.Writer, wide bool) *statusTable {
 	return table
 }
 
+// unmanaged is the kind in the row of a Node that has no host.
+const unmanaged inventory.Kind = "Unmanaged"
+
 var conditionColours = map[inventory.Condition]colour{inventory.Settled: green, inventory.Waiting: yellow, inventory.Trouble: red}
 
 func (t *statusTable) print(view statusView) error {
 	var colours []colour
-	if !t.headed && len(view.Hosts) > 0 {
-		t.row("NAME", "KIND", "STATE", "REASON", "AGE", "NODE", "ADDRESS", "VERSION", "PAYLOAD", "KEY", "MESSAGE")
+	hosts := slices.Clone(view.Hosts)
+	for _, node := range view.Unmanaged {
+		hosts = append(hosts, hostView{Name: node.Name, Kind: unmanaged, Node: node.Name, NodeStatus: node.Status, Address: node.Address})
+	}
+	if !t.headed && len(hosts) > 0 {
+		t.row("NAME", "KIND", "STATE", "REASON", "AGE", "NODE", "NODE-STATUS", "ADDRESS", "VERSION", "PAYLOAD", "KEY", "MESSAGE")
 		t.headed, colours = true, append(colours, plain)
 	}
-	for _, host := range t.changes(view.Hosts) {
+	for _, host := range t.changes(hosts) {
 		key := short(host.Key)
 		if host.OldKey {
 			key += "(old)"
 		}
 		t.row(host.Name, string(host.Kind), string(host.State), string(host.Reason), age(host.Since),
-			host.Node, host.Address, host.Version, short(host.Payload), key, host.Message)
-		colours = append(colours, conditionColours[host.Condition])
+			host.Node, host.NodeStatus, host.Address, host.Version, short(host.Payload), key, host.Message)
+		colours = append(colours, rowColour(host, view.Operator))
 	}
 	if err := t.columns.Flush(); err != nil {
 		return err
 	}
 	// Colour comes after alignment, which would count its codes as text.
 	var text strings.Builder
+	if warning := staleWarning(view.Operator); warning != t.warning {
+		fmt.Fprintln(&text, printable(cmp.Or(warning, "Winch is running again.")))
+		t.warning = warning
+	}
 	for _, colour := range colours {
 		line, _ := t.aligned.ReadString('\n')
 		fmt.Fprintln(&text, colour.on(t.out, strings.TrimSuffix(line, "\n")))
@@ -71,6 +86,14 @@ func (t *statusTable) print(view statusView) error {
 	return err
 }
 
+// rowColour is green only for a host that is known to be well.
+func rowColour(host hostView, operator inventory.Operator) colour {
+	if host.Condition == inventory.Settled && (!host.Serves || operator.Down()) {
+		return yellow
+	}
+	return conditionColours[host.Condition]
+}
+
 // changes gives the hosts whose row would differ, and a last row for each host that is gone.
 func (t *statusTable) changes(hosts []hostView) []hostView {
 	var changed []hostView
@@ -79,7 +102,10 @@ func (t *statusTable) changes(hosts []hostView) []hostView {
 	for _, host := range hosts {
 		shown := host
 		if !t.wide {
-			shown = hostView{Name: host.Name, Kind: host.Kind, State: host.State, Reason: host.Reason, Node: host.Node, Address: host.Address, Version: host.Version}
+			shown = hostView{
+				Name: host.Name, Kind: host.Kind, State: host.State, Reason: host.Reason,
+				Node: host.Node, NodeStatus: host.NodeStatus, Address: host.Address, Version: host.Version,
+			}
 		}
 		if !reflect.DeepEqual(before[host.Name], shown) {
 			changed = append(changed, host)
@@ -106,23 +132,35 @@ func (t *statusTable) row(cells ...string) {
 
 func summarize(view statusView) []string {
 	rollout := view.Rollout
-	lines := []string{fmt.Sprintf("%d of %s Ready, %d up to date.", rollout.Ready, count(rollout.Hosts, "host"), rollout.UpToDate)}
-	if rollout.Hosts == 0 {
-		lines[0] = "No Windows hosts. Add some with `oc winch machineset`, or in the ConfigMap windows-instances."
+	lines := []string{fmt.Sprintf("%d of %s Ready, %d up to date.", rollout.Ready, words.Count(rollout.Hosts, "host"), rollout.UpToDate)}
+	switch {
+	case rollout.Hosts == 0 && rollout.Nodes == 0:
+		lines[0] = "No Windows hosts. Add some with `oc winch machineset`, or list them in the ConfigMap windows-instances."
+	case rollout.Hosts == 0:
+		lines[0] = "Winch manages no host."
+	case view.Operator.Down():
+		lines[0] = "When Winch last ran: " + lines[0]
 	}
 	add := func(label, text string) {
 		if text != "" {
 			lines = append(lines, label+": "+text)
 		}
 	}
-	if rollout.Version == "" && rollout.Problem == "" {
-		add("Not running", "Winch has reported nothing in namespace "+view.Namespace+"; `oc winch doctor` says why")
+	if rollout.Hosts+rollout.Nodes > 0 {
+		add("Serving", fmt.Sprintf("%d of %s", rollout.Serving, words.Count(rollout.Nodes, "Windows Node")))
 	}
-	if rollout.Outdated > 0 {
-		add("Rolling out", fmt.Sprintf("%s with kubelet %s, %s to go", rollout.Version, orNone(rollout.Kubelet), count(rollout.Outdated, "host")))
+	if len(view.Unmanaged) > 0 {
+		add("Unmanaged", words.Count(len(view.Unmanaged), "Windows Node")+"; "+doctor.HowToManage)
 	}
-	add("Disrupted", some(rollout.Disrupted))
-	add("On an old key", some(rollout.OnOldKey))
+	if rollout.ToGo > 0 {
+		what := "a change of settings"
+		if rollout.NewRelease {
+			what = orNone(rollout.Version) + " with kubelet " + orNone(rollout.Kubelet)
+		}
+		add("Rolling out", what+", "+words.Count(rollout.ToGo, "host")+" to go")
+	}
+	add("Disrupted", words.Some(rollout.Disrupted))
+	add("On an old key", words.Some(rollout.OnOldKey))
 	if rollout.Paused {
 		add("Paused", "no host is worked on until `oc winch resume`")
 	}

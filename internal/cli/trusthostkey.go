@@ -17,6 +17,14 @@ const howToReadHostKey = "on the host's console, `ssh-keygen -lf` prints it for 
 // fingerprintPattern finds a fingerprint, alone or in a whole line of ssh-keygen's.
 var fingerprintPattern = regexp.MustCompile(`(?:^|\s)(?i:SHA256:)?([A-Za-z0-9+/]{43})=?(?:\s|$)`)
 
+// findFingerprint gives the fingerprint in some text as ssh-keygen spells it, or "".
+func findFingerprint(text string) string {
+	if match := fingerprintPattern.FindStringSubmatch(text); match != nil {
+		return "SHA256:" + match[1]
+	}
+	return ""
+}
+
 func (a *app) trustHostKeyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "trust-host-key HOST FINGERPRINT",
@@ -28,16 +36,14 @@ func (a *app) trustHostKeyCommand() *cobra.Command {
 		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
 			var fingerprint string
 			if len(args) == 2 {
-				match := fingerprintPattern.FindStringSubmatch(args[1])
-				if match == nil {
+				if fingerprint = findFingerprint(args[1]); fingerprint == "" {
 					return fmt.Errorf("%q is not a SHA256 fingerprint: %s", args[1], howToReadHostKey)
 				}
-				fingerprint = "SHA256:" + match[1]
 			}
-			return a.ask(ctx, c, args[:1], request{
-				change: annotations{names.TrustHostKey: &fingerprint},
+			return a.annotateHosts(ctx, c, args[:1], request{
+				annotation: names.TrustHostKey, value: &fingerprint,
 				refuse: func(host inventory.Host) error { return refuseFingerprint(fingerprint, host.OfferedHostKey) },
-				done:   "will accept the host key " + fingerprint,
+				done:   "will accept the host key " + fingerprint, unchanged: "that host key is already to be accepted",
 			})
 		}),
 	}

@@ -10,6 +10,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	"github.com/spf13/cobra"
 
+	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/rules/finding"
 	"github.com/winch-operator/winch/internal/rules/machineset"
 )
@@ -21,13 +22,13 @@ var platforms = []configv1.PlatformType{
 
 // validation is the outcome of `validate`.
 type validation struct {
-	Checked  int         `json:"checked"`
-	Skipped  int         `json:"skipped"`
-	Findings []complaint `json:"findings"`
+	Checked  int           `json:"checked"`
+	Skipped  int           `json:"skipped"`
+	Findings []fileFinding `json:"findings"`
 }
 
-// complaint is a finding and its place. One about a file or object that cannot be read has no rule.
-type complaint struct {
+// fileFinding is a finding and its place. One about a file or object that cannot be read has no rule.
+type fileFinding struct {
 	File    string          `json:"file"`
 	Object  string          `json:"object,omitempty"`
 	Verdict finding.Verdict `json:"verdict"`
@@ -72,15 +73,20 @@ func (a *app) validateCommand() *cobra.Command {
 }
 
 func (a *app) validate(ctx context.Context, o validateOptions) error {
-	j, err := a.newJudge(ctx, o)
+	k, err := a.newChecker(ctx, o)
 	if err != nil {
 		return err
 	}
-	result := validation{Findings: []complaint{}}
+	result := validation{Findings: []fileFinding{}}
+	files := reader{
+		stdin:  a.In,
+		object: func(path string, d document) { result.add(ctx, k, path, d) },
+		failed: func(path string, err error) {
+			result.Findings = append(result.Findings, fileFinding{File: path, Verdict: finding.Deny, Message: err.Error()})
+		},
+	}
 	for _, path := range o.paths {
-		for _, source := range readSources(path, a.In) {
-			result.add(ctx, j, source)
-		}
+		files.read(path)
 	}
 	verdicts := map[finding.Verdict]int{}
 	for _, c := range result.Findings {
@@ -93,8 +99,8 @@ func (a *app) validate(ctx context.Context, o validateOptions) error {
 			label := map[finding.Verdict]string{finding.Deny: red.on(a.Out, "DENY"), finding.Warn: yellow.on(a.Out, "WARN")}[c.Verdict]
 			fmt.Fprintln(a.Out, label, printable(strings.TrimSpace(c.File+" "+c.Object)+": "+c.Message))
 		}
-		say(a.Out, "Checked %s and skipped %d: %s, %s.", count(result.Checked, "object"), result.Skipped,
-			count(verdicts[finding.Deny], "refusal"), count(verdicts[finding.Warn], "warning"))
+		say(a.Out, "Checked %s and skipped %d: %s, %s.", words.Count(result.Checked, "object"), result.Skipped,
+			words.Count(verdicts[finding.Deny], "refusal"), words.Count(verdicts[finding.Warn], "warning"))
 	}
 	if verdicts[finding.Deny] > 0 || o.strict && verdicts[finding.Warn] > 0 {
 		return errors.New("validation failed")
@@ -102,64 +108,59 @@ func (a *app) validate(ctx context.Context, o validateOptions) error {
 	return err
 }
 
-func (v *validation) add(ctx context.Context, j judge, source source) {
-	for _, d := range source.documents {
-		findings, err := j.check(ctx, d)
-		if errors.Is(err, errNoRules) {
-			v.Skipped++
-			continue
-		}
-		v.Checked++
-		object := d.Kind + "/" + d.Metadata.Name
-		if err != nil {
-			v.Findings = append(v.Findings, complaint{File: source.path, Object: object, Verdict: finding.Deny, Message: err.Error()})
-		}
-		for _, f := range findings {
-			v.Findings = append(v.Findings, complaint{File: source.path, Object: object, Verdict: f.Verdict, Rule: f.Rule, Field: f.Field, Message: f.String()})
-		}
+func (v *validation) add(ctx context.Context, k checker, path string, d document) {
+	findings, err := k.check(ctx, d)
+	if errors.Is(err, errNoRules) {
+		v.Skipped++
+		return
 	}
-	if source.err != nil {
-		v.Findings = append(v.Findings, complaint{File: source.path, Verdict: finding.Deny, Message: source.err.Error()})
+	v.Checked++
+	object := d.Kind + "/" + d.Name
+	if err != nil {
+		v.Findings = append(v.Findings, fileFinding{File: path, Object: object, Verdict: finding.Deny, Message: err.Error()})
+	}
+	for _, f := range findings {
+		v.Findings = append(v.Findings, fileFinding{File: path, Object: object, Verdict: f.Verdict, Rule: f.Rule, Field: f.Field, Message: f.String()})
 	}
 }
 
-func (a *app) newJudge(ctx context.Context, o validateOptions) (judge, error) {
+func (a *app) newChecker(ctx context.Context, o validateOptions) (checker, error) {
 	if o.offline || o.platform != "" || o.region != "" {
-		return offlineJudge(o)
+		return offlineChecker(o, *a.flags.Namespace)
 	}
 	c, err := a.connect(ctx)
 	if errors.Is(err, errNoCluster) {
 		say(a.ErrOut, "No cluster is configured, so the rules that need one are skipped")
-		return judge{}, nil
+		return offlineChecker(o, *a.flags.Namespace)
 	}
-	var j judge
+	var k checker
 	if err == nil {
-		j, err = clusterJudge(ctx, c)
+		k, err = clusterChecker(ctx, c)
 	}
 	if err != nil {
-		return j, fmt.Errorf("%w\nGive --offline to check without the cluster", err)
+		return k, fmt.Errorf("%w\nGive --offline to check without the cluster", err)
 	}
-	return j, nil
+	return k, nil
 }
 
-func clusterJudge(ctx context.Context, c *connection) (judge, error) {
+func clusterChecker(ctx context.Context, c *connection) (checker, error) {
 	facts, err := machineset.ReadCluster(ctx, c)
 	if err != nil {
-		return judge{}, err
+		return checker{}, err
 	}
 	key, err := c.loginKey(ctx)
-	return judge{stored: c, namespace: c.namespace, facts: facts, key: key}, err
+	return checker{stored: c, namespace: c.namespace, facts: facts, key: key}, err
 }
 
-func offlineJudge(o validateOptions) (judge, error) {
-	j := judge{facts: machineset.Cluster{Region: strings.ToLower(strings.TrimSpace(o.region))}}
+func offlineChecker(o validateOptions, namespace string) (checker, error) {
+	k := checker{namespace: namespace, facts: machineset.Cluster{Region: strings.ToLower(strings.TrimSpace(o.region))}}
 	if o.platform == "" {
-		return j, nil
+		return k, nil
 	}
 	i := slices.IndexFunc(platforms, func(p configv1.PlatformType) bool { return strings.EqualFold(string(p), strings.TrimSpace(o.platform)) })
 	if i < 0 {
-		return j, fmt.Errorf("--platform %q: choose one of %v", o.platform, platforms)
+		return k, fmt.Errorf("--platform %q: choose one of %v", o.platform, platforms)
 	}
-	j.facts.Platform = platforms[i]
-	return j, nil
+	k.facts.Platform = platforms[i]
+	return k, nil
 }

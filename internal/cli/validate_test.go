@@ -77,12 +77,10 @@ func TestValidateRefusesWhatItCannotRead(t *testing.T) {
 		strings.Replace(badList, "windows-instances", "Windows-Instances.", 1): "`name: windows-instances`",
 		"just words":          "holds no Kubernetes object",
 		badList + "---\na: [": "document 2",
-		strings.Replace(badList, "ConfigMap", "configmap", 1):                                             "`kind: ConfigMap`",
-		strings.Replace(badList, "kind: ConfigMap\n", "", 1):                                              "kind is missing",
-		strings.Replace(badList, "Administrator", "[a]", 1):                                               "cannot unmarshal array",
-		"kind: MachineSet\napiVersion: machine.openshift.io/v1\n":                                         "machine.openshift.io/v1beta1",
-		strings.Repeat(`{"kind":"List","items":[`, maxListDepth+1) + strings.Repeat("]}", maxListDepth+1): "nested more than",
-		strings.Repeat(" ", maxFileSize+1):                                                                "larger than 32 MiB",
+		strings.Replace(badList, "ConfigMap", "configmap", 1):     "`kind: ConfigMap`",
+		strings.Replace(badList, "kind: ConfigMap\n", "", 1):      "kind is missing",
+		strings.Replace(badList, "Administrator", "[a]", 1):       "cannot unmarshal array",
+		"kind: MachineSet\napiVersion: machine.openshift.io/v1\n": "machine.openshift.io/v1beta1",
 	} {
 		assert.Contains(t, offline(t, text).fails("validate", "-f", "-"), want)
 	}
@@ -165,4 +163,27 @@ func FuzzValidate(f *testing.F) {
 
 func TestValidatePassesOverAHelmChartsDescription(t *testing.T) {
 	assert.Contains(t, offline(t, "apiVersion: v2\nname: workers\nversion: 1.0.0\n").ok("validate", "-f", "-"), "skipped 1")
+}
+
+func TestValidateWarnsOfWhatWouldBeIgnored(t *testing.T) {
+	w := newWorld(t)
+	alter(w, w.listed("rack"), func(host *corev1.ConfigMap) { host.Data = record.Listed{Entry: "rack", Standing: record.InList}.Data() })
+	list := strings.Replace(badList, "Administrator", "username=Administrator", 1)
+	elsewhere := strings.Replace(list, "metadata:", "metadata:\n  namespace: shop", 1)
+	set := string(w.openshift.WindowsMachineSet("win", 1))
+	for text, want := range map[string]string{
+		elsewhere: "it belongs in win-ops",
+		strings.Replace(list, "windows-instances", "windows-instance", 1):                                                               "[object-name]",
+		strings.Replace(elsewhere, "\ndata:", "\ndate:", 1):                                                                             `unknown field "date"`,
+		strings.Replace(set, "instanceType", "instanceTpye", 1):                                                                         "write instanceType",
+		"{apiVersion: apps/v1, kind: Deployment, metadata: {name: winch, annotations: {windowsmachineconfig.openshift.io/paused: ''}}}": "oc winch pause",
+	} {
+		w.stdin = text
+		out := w.fails("validate", "--strict", "-f", "-")
+		assert.Contains(t, out, want)
+		assert.NotContains(t, out, "DENY")
+		assert.NotContains(t, out, "will drain")
+	}
+	offline(t, elsewhere).ok("validate", "--strict", "-f", "-")
+	offline(t, elsewhere).fails("validate", "--strict", "-f", "-", "-n", namespace)
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/winch-operator/winch/internal/cli/words"
+	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -56,7 +57,8 @@ func (a *app) waitCommand() *cobra.Command {
 		Use:   "wait [HOST...]",
 		Short: "Wait until some hosts, or all, are Ready",
 		Long: "Wait until some hosts, or all, reach a goal.\n\n" +
-			"Ready means that nothing is left to do: the host is up to date and in no trouble, its Node is Ready, and no reboot or\n" +
+			"Ready means that Winch is running and has nothing left to do:\n" +
+			"the host is up to date and in no trouble, its Node is Ready, and no reboot or\n" +
 			"maintenance is asked for. With no host named, it also means that every replica and list entry has a host.",
 		Example:           "  oc winch wait --timeout 1h\n  oc winch wait 10.0.0.7 --for gone",
 		ValidArgsFunction: a.completeHosts,
@@ -73,25 +75,72 @@ func (a *app) waitCommand() *cobra.Command {
 func (a *app) wait(ctx context.Context, c *connection, hosts []string, wanted goal, timeout time.Duration) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
+	var state waitState
 	var remaining []string
+	first := true
 	err := a.follow(limited, c, func() (bool, error) {
 		// The first look always finishes, so that a timeout can say what is left.
 		within := limited
-		if remaining == nil {
+		if first {
 			within = ctx
 		}
-		scene, err := readScene(within, c)
+		latest, err := readWaitState(within, c)
+		if err == nil && first && wanted == gone {
+			err = c.requireExisted(within, latest, hosts)
+		}
 		if err != nil {
 			return false, err
 		}
-		remaining, err = scene.remaining(hosts, wanted)
+		if latest.operator != state.operator && latest.operator.State != inventory.Running {
+			say(a.ErrOut, "%s", staleWarning(latest.operator))
+		}
+		state = latest
+		if remaining, err = state.remaining(hosts, wanted); first && timeout > 0 {
+			a.sayAwaited(remaining)
+		}
+		first = false
 		return err != nil || len(remaining) == 0, err
 	})
 	if errors.Is(err, context.DeadlineExceeded) && remaining != nil {
 		return fmt.Errorf("gave up after %s, waiting for:\n%s", timeout, lines(remaining))
 	}
 	if err == nil {
-		say(a.Out, "%s: %s", cmp.Or(some(hosts), "All hosts"), wanted)
+		a.sayReached(state, hosts, wanted)
 	}
 	return err
+}
+
+// sayAwaited shows a typing mistake at once, and not only at the timeout.
+func (a *app) sayAwaited(remaining []string) {
+	for i, line := range remaining {
+		if i == words.Shown {
+			say(a.ErrOut, "Waiting for %d more", len(remaining)-i)
+			return
+		}
+		say(a.ErrOut, "Waiting: %s", line)
+	}
+}
+
+func (a *app) sayReached(state waitState, hosts []string, wanted goal) {
+	switch {
+	case len(hosts) > 0:
+		say(a.Out, "%s: %s", words.Some(hosts), wanted)
+	case len(state.Hosts) == 0:
+		say(a.Out, "Winch manages no host, so there is nothing to wait for")
+	default:
+		say(a.Out, "All hosts: %s", wanted)
+	}
+	if unmanaged := state.Unmanaged(); len(hosts) == 0 && len(unmanaged) > 0 {
+		say(a.ErrOut, "That leaves out %s that Winch does not manage; see `oc winch status`", words.Count(len(unmanaged), "Windows Node"))
+	}
+	// Winch lifts no cordon but its own, so one of somebody else's does not hold the command.
+	awaited := state.Hosts
+	if len(hosts) > 0 {
+		awaited, _ = findAll(state.Inventory, hosts)
+	}
+	for _, host := range awaited {
+		if wanted == goal(statemachine.Ready) && !inventory.Serves(host.NodeObject) {
+			say(a.ErrOut, "%s takes no pods: its Node is %s", host.Name, host.NodeStatus())
+		}
+	}
 }

@@ -22,7 +22,7 @@ import (
 )
 
 func TestWaitIsNotFooledByAReadyThatPredatesTheRequest(t *testing.T) {
-	node := func() *corev1.Node { return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node-1"}} }
+	node := func() *corev1.Node { return nodeNamed("node-1") }
 	editList := func(w *world, edit func(*corev1.ConfigMap)) {
 		alter(w, &corev1.ConfigMap{ObjectMeta: own(names.InstanceList)}, edit)
 	}
@@ -35,7 +35,7 @@ func TestWaitIsNotFooledByAReadyThatPredatesTheRequest(t *testing.T) {
 		{"reboot by the Node", "pending: requested reboot", func(w *world) {
 			alter(w, node(), func(n *corev1.Node) { metav1.SetMetaDataAnnotation(&n.ObjectMeta, names.RebootRequired, "") })
 		}},
-		{"deleted Node", "its Node is missing", func(w *world) { require.NoError(t, w.Delete(t.Context(), node())) }},
+		{"deleted Node", "its Node is Missing", func(w *world) { require.NoError(t, w.Delete(t.Context(), node())) }},
 		{"new payload", "pending: payload payload-3", func(w *world) { w.setFleet(func(f *record.Fleet) { f.Target.Payload = "payload-3" }) }},
 		{"new key", "pending: login key", func(w *world) {
 			alter(w, &corev1.Secret{ObjectMeta: own(names.PrivateKeySecret)}, func(s *corev1.Secret) { s.Data[names.PrivateKeyField], _ = newKey(2) })
@@ -43,6 +43,8 @@ func TestWaitIsNotFooledByAReadyThatPredatesTheRequest(t *testing.T) {
 		{"new entry", "more: listed, but", func(w *world) { editList(w, func(l *corev1.ConfigMap) { l.Data["more"] = "username=a" }) }},
 		{"removed entry", "pending: removal", func(w *world) { editList(w, func(l *corev1.ConfigMap) { l.Data = nil }) }},
 		{"new MachineSet", "win: has 0 of 2 Machines", func(w *world) { w.apply(w.openshift.WindowsMachineSet("win", 2)) }},
+		{"a live change", "Ready (Applying)", func(w *world) { w.listed("busy", in(statemachine.Ready, reason.Applying, 0)) }},
+		{"a queue", "Ready (WaitingForSlot)", func(w *world) { w.listed("next", in(statemachine.Ready, reason.WaitingForSlot, 0)) }},
 		{"trouble", "Ready (HostKeyMismatch)", func(w *world) { w.listed("rebuilt", in(statemachine.Ready, reason.HostKeyMismatch, 0)) }},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -62,7 +64,6 @@ func TestWaitGoals(t *testing.T) {
 	w.ok("maintenance", "patched")
 	w.ok("wait", "patched", "--for", "maintenance", "--timeout", "0")
 	w.ok("wait", "patched", "--for", "state=CONFIGURING", "--timeout", "0")
-	w.ok("wait", "other", "--for", "delete", "--timeout", "0")
 	w.fails("wait", "patched", "--for", "gone", "--timeout", "0")
 	assert.Contains(t, w.fails("wait", "other", "--timeout", "1ms"), "other: no such host yet")
 	assert.Contains(t, w.fails("wait", "--for", "Redy"), "choose one of")
@@ -86,7 +87,7 @@ func TestWaitOutlastsAnOutageOfTheAPIServer(t *testing.T) {
 	require.Eventually(t, func() bool { return looks.Load() > 2 }, patience, time.Millisecond)
 	w.update(machine, in(statemachine.Ready, reason.UpToDate, 0))
 	assert.Zero(t, <-done)
-	assert.Equal(t, "trying again: listing hosts: connection refused\nwin-a: Ready\n", out.String())
+	assert.Equal(t, "Waiting: win-a: Rebooting (Restarting), Node Ready.\ntrying again: listing hosts: connection refused\nwin-a: Ready\n", out.String())
 }
 
 func TestWaitDoesNotOverlookAMalformedEntry(t *testing.T) {
@@ -102,4 +103,33 @@ func TestWaitOverlooksTheKeyOnlyForOneWhoMayNotReadIt(t *testing.T) {
 	w.ok("wait", "--timeout", "0")
 	w.failReadsOf(names.PrivateKeySecret, errors.New("connection refused"))
 	assert.Contains(t, w.fails("wait", "--timeout", "0"), "connection refused")
+}
+
+func TestOnlyAHostThatExistedIsGone(t *testing.T) {
+	w := newWorld(t)
+	w.unmanagedNode()
+	w.list("new.example.com")
+	w.create(&corev1.Event{
+		ObjectMeta: own("a"), Message: "Cannot reach 10.9.9.9:22.",
+		InvolvedObject: corev1.ObjectReference{Kind: "ConfigMap", Name: record.ListedPrefix + "rack"},
+	})
+	for _, name := range []string{"Rack", "10.9.9.9"} {
+		w.ok("wait", name, "--for", "delete")
+	}
+	for name, want := range map[string]string{"rakc": "no such host", "10.9.9.": "no such host", "node-1": "does not manage", "NEW.example.com": "no record yet"} {
+		assert.Contains(t, w.fails("wait", name, "--for", "gone", "--timeout", "0"), want)
+	}
+}
+
+func TestWaitSaysWhatItDidNotWaitFor(t *testing.T) {
+	w := newWorld(t)
+	assert.Contains(t, w.ok("wait"), "nothing to wait for")
+	w.machine("win-a")
+	assert.Contains(t, w.fails("wait", "-n", "default"), "not installed in default")
+	assert.Contains(t, w.fails("wait", "win-a", "--for", "maintenance", "--timeout", "0"), "oc winch maintenance win-a")
+	assert.Contains(t, w.fails("wait", "typo", "--timeout", "1ms"), "Waiting: typo: no such host")
+	w.unmanagedNode()
+	assert.Contains(t, w.ok("wait"), "leaves out 1 Windows Node")
+	alter(w, nodeNamed("node-1"), func(n *corev1.Node) { n.Spec.Unschedulable = true })
+	assert.Contains(t, w.ok("wait", "win-a"), "win-a takes no pods: its Node is Ready,SchedulingDisabled")
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -75,8 +76,11 @@ func newCluster(t testing.TB, platform configv1.PlatformType) *world {
 		Platform: platform, Region: openshift.DefaultRegion(platform), ServiceCIDR: "172.30.0.0/16",
 		APIServer: "https://127.0.0.1:6443", Version: "v1.34.3", CA: authority,
 	}}
-	w.WithWatch = fake.NewClientBuilder().WithScheme(scheme.New()).
-		WithIndex(&appsv1.Deployment{}, "metadata.name", func(o client.Object) []string { return []string{o.GetName()} }).Build()
+	builder := fake.NewClientBuilder().WithScheme(scheme.New())
+	for _, kind := range []client.Object{&appsv1.Deployment{}, &corev1.Namespace{}, &corev1.ConfigMap{}, &corev1.Secret{}} {
+		builder.WithIndex(kind, "metadata.name", func(o client.Object) []string { return []string{o.GetName()} })
+	}
+	w.WithWatch = builder.Build()
 	w.apply(w.openshift.Fixtures())
 	return w
 }
@@ -99,7 +103,9 @@ func (w *world) install(namespace string) {
 		ObjectMeta: metav1.ObjectMeta{Labels: labels},
 		Spec:       corev1.PodSpec{ServiceAccountName: names.Operator, Containers: []corev1.Container{{Name: "winch", Image: "winch"}}},
 	}}
-	w.create(deployment)
+	w.create(deployment, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: names.Operator}, Spec: coordinationv1.LeaseSpec{
+		HolderIdentity: new("a"), LeaseDurationSeconds: new(int32(137)), RenewTime: new(metav1.NewMicroTime(time.Now().Add(time.Hour))),
+	}})
 }
 
 func (w *world) create(objects ...client.Object) {
@@ -161,9 +167,11 @@ func (w *world) host(object client.Object, edits []edit) {
 		ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("node-", w.hosts), Labels: map[string]string{corev1.LabelOSStable: "windows"}},
 		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
 	}
+	address := fmt.Sprintf("10.0.%d.%d", w.hosts/256, w.hosts%256)
+	node.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address}}
 	w.create(object, node)
 	joined := func(r *record.Record) {
-		r.Node, r.Address, r.Applied = node.Name, fmt.Sprintf("10.0.%d.%d", w.hosts/256, w.hosts%256), target
+		r.Node, r.Address, r.Applied = node.Name, address, target
 		r.Applied.Spec = "spec"
 	}
 	w.update(object, append([]edit{joined, in(statemachine.Ready, reason.UpToDate, 15*time.Hour)}, edits...)...)
@@ -182,6 +190,22 @@ func (w *world) listed(entry string, edits ...edit) *corev1.ConfigMap {
 	configMap.Labels = map[string]string{names.RecordLabel: "true"}
 	w.host(configMap, edits)
 	return configMap
+}
+
+// unmanagedNode adds the next node-N, with no record.
+func (w *world) unmanagedNode() { require.NoError(w.t, w.Delete(w.t.Context(), w.listed("lost"))) }
+
+func nodeNamed(name string) *corev1.Node {
+	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+}
+
+func notReady(status *corev1.NodeStatus) { status.Conditions[0].Status = corev1.ConditionUnknown }
+
+func (w *world) setNode(name string, edit func(*corev1.NodeStatus)) {
+	node := nodeNamed(name)
+	require.NoError(w.t, w.Get(w.t.Context(), client.ObjectKeyFromObject(node), node))
+	edit(&node.Status)
+	require.NoError(w.t, w.Status().Update(w.t.Context(), node))
 }
 
 func (w *world) list(entries ...string) *corev1.ConfigMap {
@@ -240,7 +264,7 @@ func (w *world) run(ctx context.Context, out, errOut *screen, commandLine ...str
 			if w.WithWatch == nil {
 				return nil, errNoCluster
 			}
-			return &connection{WithWatch: w, server: w}, nil
+			return &connection{WithWatch: w, server: w, clock: &serverClock{}}, nil
 		},
 	}
 	return a.run(ctx, commandLine)

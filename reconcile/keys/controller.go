@@ -7,10 +7,12 @@ import (
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/kube/controllers"
@@ -36,6 +38,7 @@ func Setup(mgr ctrl.Manager, namespace string) error {
 		events: mgr.GetEventRecorder(names.Operator), notices: notice.NewRecorder(mgr.GetClient(), mgr.GetAPIReader()),
 	}
 	return controllers.Singleton(mgr, "keys", &corev1.Secret{}, &corev1.Namespace{}, &appsv1.Deployment{}, &configv1.Infrastructure{}).
+		Watches(&machinev1beta1.Machine{}, controllers.Enqueue, builder.WithPredicates(joinKeyChanged)).
 		Complete(controllers.Quiet(c.reconcile))
 }
 

@@ -28,7 +28,11 @@ func (c *controller) syncKeyring(ctx context.Context, current *sshkey.Key, pem [
 	ring.Recover(c.saved)
 	retired := false
 	if current != nil {
+		ring.SetCurrent(sshkey.Hash(current.Signer.PublicKey()), time.Now())
 		ring.Add(*current, pem)
+		if err := c.noteUses(ctx, ring); err != nil {
+			return 0, err
+		}
 		if _, asked := secret.Annotations[names.RetireKey]; asked {
 			if retired, err = c.retire(ctx, secret, ring, sshkey.Hash(current.Signer.PublicKey())); err != nil {
 				return 0, err

@@ -72,5 +72,5 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 		"winch_rollout_halted": 1, "winch_rollout_paused": 0, "winch_payload_minor_versions_behind": 2,
 		"winch_kubelet_minor_versions_behind": 1,
 	})
-	assert.GreaterOrEqual(t, values["winch_host_state_seconds trouble listed-again BYOH Unreachable Deleting"], time.Hour.Seconds())
+	assert.GreaterOrEqual(t, values["winch_host_state_seconds trouble listed-again Listed Unreachable Deleting"], time.Hour.Seconds())
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -116,7 +117,14 @@ func TestTheKeyIsRotatedInPlace(t *testing.T) {
 		w.must(w.Client.Delete(w.t.Context(), saved))
 		w.must(w.SetKey(w.t.Context(), w.Key))
 		w.awaitKey(w.Key, hosts...)
-		require.Equal(w.t, saved.Data, w.keyring().Data)
+		// The keys' dates change with the current key.
+		keysOf := func(ring *corev1.Secret) map[string][]byte {
+			maps.DeleteFunc(ring.Data, func(name string, _ []byte) bool {
+				return !strings.HasSuffix(name, ".pem") && !strings.HasSuffix(name, ".pub")
+			})
+			return ring.Data
+		}
+		require.Equal(w.t, keysOf(saved), keysOf(w.keyring()))
 		seen.requireUndisturbed()
 	})
 

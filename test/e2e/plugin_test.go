@@ -55,7 +55,8 @@ func TestThePluginRunsAFleet(t *testing.T) {
 	w.winch("wait")
 	assert.Contains(t, w.winch("status"), "2 of 2 hosts Ready, 2 up to date.")
 	assert.Regexp(t, `(?s)Provisioning.*Configuring.*Rebooting.*Configuring.*Ready`, w.winch("describe "+host.IP()))
-	assert.Regexp(t, `ok +webhooks +Refused dry runs of a bad key, user data, list, Node, MachineSet`, w.winch("doctor"))
+	assert.Contains(t, w.winch("status"), "Serving: 2 of 2 Windows Nodes")
+	assert.Regexp(t, `(?s)ok +webhooks +Refused dry runs of a bad key, user data, list, Node, MachineSet.*ok +placement.*ok +nodes`, w.winch("doctor"))
 
 	w.step("wait outlasts the reboot that was just asked for", func(w world) {
 		w.winch("reboot " + host.IP())
@@ -89,11 +90,17 @@ func TestThePluginRunsAFleet(t *testing.T) {
 		w.must(w.List(ctx))
 		w.winch("forget " + host.IP())
 		w.winch("wait --for gone " + host.IP())
+		// Now that it is surely gone, only its Events tell it from a typing mistake.
+		w.winch("wait --for gone " + host.IP())
+		out, err := w.Command(ctx, "oc-winch", "wait", "--for", "gone", "typo").CombinedOutput()
+		assert.Error(w.t, err)
+		assert.Contains(w.t, string(out), "no such host")
 	})
 	w.step("Prometheus is given its objects and the metrics", checkMonitoring)
 	w.step("oc finds the plugin and its completion", checkRealOc)
 	w.step("doctor sees a dead operator", func(w world) {
 		w.Operator.Stop()
+		assert.Regexp(w.t, "^Winch is not running", w.winch("status"))
 		out, err := w.Command(ctx, "oc-winch", "doctor", "-o", "json").Output()
 		require.Error(w.t, err)
 		var results []struct{ Check, Level string }

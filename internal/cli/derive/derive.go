@@ -16,23 +16,27 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/rules/machineset"
 )
 
 const worker = "worker"
 
-// release is a version of Windows Server.
-type release struct{ build, azureSKU, gcpFamily string }
+// DefaultRelease is taken when neither the options nor the image's name give one.
+const DefaultRelease = "2022"
+
+// release holds the stock images of a version of Windows Server.
+type release struct{ azureSKU, gcpFamily string }
 
 var releases = map[string]release{
-	"2019": {build: "10.0.17763", azureSKU: "2019-datacenter-gensecond"},
-	"2022": {build: "10.0.20348", azureSKU: "2022-datacenter-g2", gcpFamily: "windows-2022-core"},
-	"2025": {build: "10.0.26100", azureSKU: "2025-datacenter-g2", gcpFamily: "windows-2025-core"},
+	"2019": {azureSKU: "2019-datacenter-gensecond"},
+	"2022": {azureSKU: "2022-datacenter-g2", gcpFamily: "windows-2022-core"},
+	"2025": {azureSKU: "2025-datacenter-g2", gcpFamily: "windows-2025-core"},
 }
 
 // Releases lists the values of Options.Windows.
 func Releases() []string { return slices.Sorted(maps.Keys(releases)) }
 
-// Options is what the new MachineSet does not inherit. An empty Name, Image or InstanceType gets a default.
+// Options is what the new MachineSet does not inherit. An empty Name, Windows, Image or InstanceType gets a default.
 type Options struct {
 	Platform    configv1.PlatformType
 	ClusterName string
@@ -53,9 +57,17 @@ func LinuxWorkers(set *machinev1beta1.MachineSet) bool {
 // MachineSet gives a Windows MachineSet with the placement, network and credentials of a Linux one. Labels, taints
 // and hooks are not inherited: they describe the other pool.
 func MachineSet(linux *machinev1beta1.MachineSet, o Options) (*machinev1beta1.MachineSet, error) {
+	if other := machineset.ForeignImage(o.Image, o.Platform); other != "" {
+		return nil, fmt.Errorf("--image %q names an image on %s, and this cluster runs on %s", o.Image, other, o.Platform)
+	}
+	shown := machineset.ReleaseOf(o.Image)
+	o.Windows = cmp.Or(o.Windows, shown, DefaultRelease)
 	release, known := releases[o.Windows]
 	if !known {
-		return nil, fmt.Errorf("--windows %q: choose one of %s", o.Windows, strings.Join(Releases(), ", "))
+		return nil, fmt.Errorf("there are no nodes of Windows Server %q: choose one of %s", o.Windows, strings.Join(Releases(), ", "))
+	}
+	if shown != "" && shown != o.Windows {
+		return nil, fmt.Errorf("--image %q is Windows Server %s by its name, but --windows is %s: change one of them", o.Image, shown, o.Windows)
 	}
 	if o.Replicas < 0 {
 		return nil, fmt.Errorf("--replicas %d: it cannot be negative", o.Replicas)
@@ -83,7 +95,7 @@ func MachineSet(linux *machinev1beta1.MachineSet, o Options) (*machinev1beta1.Ma
 			Labels: map[string]string{machinev1beta1.MachineClusterIDLabel: o.ClusterName},
 			// A pod with a RuntimeClass selects all three.
 			Annotations: map[string]string{names.CapacityLabels: fmt.Sprintf("%s=amd64,%s=%s,%s=%s",
-				corev1.LabelArchStable, corev1.LabelOSStable, corev1.Windows, corev1.LabelWindowsBuild, release.build)},
+				corev1.LabelArchStable, corev1.LabelOSStable, corev1.Windows, corev1.LabelWindowsBuild, machineset.Builds[o.Windows])},
 		},
 		Spec: machinev1beta1.MachineSetSpec{
 			Replicas: &o.Replicas,

@@ -4,14 +4,14 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/inventory"
-	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/reason"
 )
 
 // Level is how a check came out.
@@ -32,89 +32,93 @@ type Result struct {
 	Fix     string `json:"fix,omitempty"`
 }
 
-// exam is what the checks share.
-type exam struct {
+// checker is what the checks share.
+type checker struct {
 	client.Client
 	inventory.Inventory
 	namespace, serverVersion string
-	installed                bool
+	installed, running       bool
 	// inventoryErr says why the inventory is empty, if it could not be read.
 	inventoryErr error
+	now          func() time.Time
+	// explained names the check that has reported the cause behind a reason.
+	explained map[reason.Reason]string
 
 	check   string
 	results []Result
 }
 
-// Examine runs every check. One that cannot be made fails, and does not stop the rest.
-func Examine(ctx context.Context, c client.Client, namespace, serverVersion string) []Result {
-	e := &exam{Client: c, namespace: namespace, serverVersion: serverVersion}
+// Run makes every check. One that cannot be made fails, and does not stop the rest. now gives the cluster's time.
+func Run(ctx context.Context, api client.Client, namespace, serverVersion string, now func() time.Time) []Result {
+	c := &checker{Client: api, namespace: namespace, serverVersion: serverVersion, now: now, explained: map[reason.Reason]string{}}
 	for _, check := range []struct {
 		name string
 		run  func(context.Context) error
 		// needsWinch marks a check of what the operator itself does.
 		needsWinch bool
 	}{
-		{"cluster", e.cluster, false},
-		{"operator", e.operator, false},
-		{"key", e.key, false},
-		{"user-data", e.userData, true},
-		{"payload", e.ofInventory(e.payload), true},
-		{"webhooks", e.webhooks, true},
-		{"machinesets", e.machineSets, false},
-		{"list", e.list, false},
-		{"hosts", e.ofInventory(e.hosts), true},
-		{"versions", e.ofInventory(e.versions), true},
-		{"health-checks", e.healthChecks, false},
-		{"monitoring", e.monitoring, true},
+		{"cluster", c.cluster, false},
+		{"operator", c.operator, false},
+		{"key", c.key, false},
+		{"user-data", c.userData, true},
+		{"payload", c.ofInventory(c.payload), true},
+		{"webhooks", c.webhooks, true},
+		{"machinesets", c.machineSets, false},
+		{"list", c.list, false},
+		{"placement", c.placement, false},
+		{"nodes", c.ofInventory(c.nodes), true},
+		{"hosts", c.ofInventory(c.hosts), true},
+		{"versions", c.ofInventory(c.versions), true},
+		{"health-checks", c.healthChecks, false},
+		{"monitoring", c.monitoring, true},
 	} {
-		if check.needsWinch && !e.installed {
+		if check.needsWinch && !c.installed {
 			continue
 		}
-		e.check = check.name
+		c.check = check.name
 		switch err := check.run(ctx); {
 		case meta.IsNoMatchError(err):
-			e.report(Fail, err.Error(), "Use an OpenShift 4 cluster that has the MachineAPI capability.")
+			c.report(Fail, err.Error(), "Use an OpenShift 4 cluster that has the MachineAPI capability.")
 		case apierrors.IsForbidden(err):
-			e.report(Fail, "Cannot check: "+err.Error(), "Log in as a cluster administrator.")
+			c.report(Fail, "Cannot check: "+err.Error(), "Log in as a cluster administrator.")
 		case err != nil:
-			e.report(Fail, "Cannot check: "+err.Error(), "See that the API server is healthy, and try again.")
+			c.report(Fail, "Cannot check: "+err.Error(), "See that the API server is healthy, and try again.")
 		}
 	}
-	return e.results
+	return c.results
 }
 
-func (e *exam) report(level Level, message, fix string) {
-	e.results = append(e.results, Result{Check: e.check, Level: level, Message: message, Fix: fix})
+func (c *checker) report(level Level, message, fix string) {
+	c.results = append(c.results, Result{Check: c.check, Level: level, Message: message, Fix: fix})
 }
 
-// otherwise passes the check unless it has already reported something.
-func (e *exam) otherwise(format string, args ...any) {
-	if n := len(e.results); n == 0 || e.results[n-1].Check != e.check {
-		e.report(OK, fmt.Sprintf(format, args...), "")
+// reportCause reports what hosts show as one of these reasons, so that the check of the hosts does not repeat it.
+func (c *checker) reportCause(level Level, message, fix string, reasons ...reason.Reason) {
+	c.report(level, message, fix)
+	for _, why := range reasons {
+		c.explained[why] = c.check
+	}
+}
+
+// pass reports OK, unless the check has already reported something.
+func (c *checker) pass(format string, args ...any) {
+	if n := len(c.results); n == 0 || c.results[n-1].Check != c.check {
+		c.report(OK, fmt.Sprintf(format, args...), "")
 	}
 }
 
 // find reads an object in Winch's namespace, if it exists.
-func (e *exam) find(ctx context.Context, name string, object client.Object) (found bool, err error) {
-	err = e.Get(ctx, client.ObjectKey{Namespace: e.namespace, Name: name}, object)
+func (c *checker) find(ctx context.Context, name string, object client.Object) (found bool, err error) {
+	err = c.Get(ctx, client.ObjectKey{Namespace: c.namespace, Name: name}, object)
 	return err == nil, client.IgnoreNotFound(err)
 }
 
-// load finds out whether Winch is installed, and what it has stored.
-func (e *exam) load(ctx context.Context) (err error) {
-	if e.installed, err = e.find(ctx, names.Operator, &appsv1.Deployment{}); err == nil {
-		e.Inventory, err = inventory.Read(ctx, e.Client, e.namespace)
-	}
-	e.inventoryErr = err
-	return err
-}
-
 // ofInventory makes a check of one that reads only the inventory, which would pass if that were unread.
-func (e *exam) ofInventory(check func()) func(context.Context) error {
+func (c *checker) ofInventory(check func()) func(context.Context) error {
 	return func(context.Context) error {
-		if e.inventoryErr == nil {
+		if c.inventoryErr == nil {
 			check()
 		}
-		return e.inventoryErr
+		return c.inventoryErr
 	}
 }

@@ -27,12 +27,12 @@ const (
 	defaultStartupTimeout = 10 * time.Minute
 )
 
-func (e *exam) healthChecks(ctx context.Context) error {
+func (c *checker) healthChecks(ctx context.Context) error {
 	var checks machinev1beta1.MachineHealthCheckList
-	if err := e.List(ctx, &checks, client.InNamespace(names.MachineAPINamespace)); err != nil && !meta.IsNoMatchError(err) {
+	if err := c.List(ctx, &checks, client.InNamespace(names.MachineAPINamespace)); err != nil && !meta.IsNoMatchError(err) {
 		return err
 	}
-	machines, err := e.windowsMachineLabels(ctx)
+	machines, err := c.windowsMachineLabels(ctx)
 	if err != nil {
 		return err
 	}
@@ -40,22 +40,22 @@ func (e *exam) healthChecks(ctx context.Context) error {
 		// Machine API ignores a check whose selector it cannot read.
 		selector, err := metav1.LabelSelectorAsSelector(&check.Spec.Selector)
 		if err == nil && slices.ContainsFunc(machines, selector.Matches) {
-			e.timeouts(&check)
+			c.timeouts(&check)
 		}
 	}
-	e.otherwise("No MachineHealthCheck would delete a Windows Machine that is joining or restarting")
+	c.pass("No MachineHealthCheck would delete a Windows Machine that is joining or restarting")
 	return nil
 }
 
 // windowsMachineLabels gives the labels of the Windows Machines that exist, and of those that a MachineSet may make.
-func (e *exam) windowsMachineLabels(ctx context.Context) ([]labels.Labels, error) {
+func (c *checker) windowsMachineLabels(ctx context.Context) ([]labels.Labels, error) {
 	var all []labels.Labels
-	for _, host := range e.Hosts {
+	for _, host := range c.Hosts {
 		if host.Kind == inventory.Machine {
 			all = append(all, labels.Set(host.Object.GetLabels()))
 		}
 	}
-	sets, err := e.listMachineSets(ctx)
+	sets, err := c.listMachineSets(ctx)
 	for _, set := range sets {
 		if inventory.ManagedSet(&set) {
 			all = append(all, labels.Set(set.Spec.Template.Labels))
@@ -64,9 +64,9 @@ func (e *exam) windowsMachineLabels(ctx context.Context) ([]labels.Labels, error
 	return all, err
 }
 
-func (e *exam) timeouts(check *machinev1beta1.MachineHealthCheck) {
+func (c *checker) timeouts(check *machinev1beta1.MachineHealthCheck) {
 	tooShort := func(field string, timeout, needed time.Duration, during string) {
-		e.report(Fail,
+		c.report(Fail,
 			fmt.Sprintf("MachineHealthCheck %s: %s is %s, so it may delete a Windows Machine during a %s", check.Name, field, timeout, during),
 			fmt.Sprintf("Set it to at least %.0fm with `oc edit machinehealthchecks.machine.openshift.io %s -n %s`, or narrow its selector.",
 				needed.Minutes(), check.Name, check.Namespace))

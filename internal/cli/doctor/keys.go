@@ -4,87 +4,91 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/rules/guard"
 	"github.com/winch-operator/winch/internal/spec/snapshot"
 	"github.com/winch-operator/winch/internal/ssh/keyring"
 	"github.com/winch-operator/winch/internal/ssh/sshkey"
 )
 
-func (e *exam) key(ctx context.Context) error {
-	replace := fmt.Sprintf("Run `oc set data secret/%s -n %s --from-file=%s=KEYFILE`.", names.PrivateKeySecret, e.namespace, names.PrivateKeyField)
-	key, _, err := keyring.Current(ctx, e.Client, e.namespace)
+func (c *checker) key(ctx context.Context) error {
+	replace := fmt.Sprintf("Run `oc set data secret/%s -n %s --from-file=%s=KEYFILE`.", names.PrivateKeySecret, c.namespace, names.PrivateKeyField)
+	key, _, err := keyring.Current(ctx, c.Client, c.namespace)
 	switch {
 	case errors.Is(err, keyring.ErrMissing):
 		level := Fail
-		if !e.installed {
+		if !c.installed {
 			level = Warn
 		}
-		e.report(level, "There is no key to log in to hosts with", err.Error())
+		c.reportCause(level, "There is no key to log in to hosts with", err.Error(), reason.KeyMissing)
 		return nil
 	case errors.Is(err, keyring.ErrInvalid):
-		e.report(Fail, err.Error(), replace)
+		c.reportCause(Fail, err.Error(), replace, reason.KeyInvalid)
 		return nil
 	case err != nil:
 		return err
 	case key.Weakness != "":
-		e.report(Warn, names.PrivateKeySecret+": "+key.Weakness, replace)
+		c.report(Warn, names.PrivateKeySecret+": "+key.Weakness, replace)
 	}
 	public := key.Signer.PublicKey()
-	e.otherwise("%s holds the %s key %s", names.PrivateKeySecret, public.Type(), ssh.FingerprintSHA256(public))
-	return e.oldKeys(ctx, public)
+	c.pass("%s holds the %s key %s", names.PrivateKeySecret, public.Type(), ssh.FingerprintSHA256(public))
+	return c.oldKeys(ctx, public)
 }
 
-func (e *exam) oldKeys(ctx context.Context, current ssh.PublicKey) error {
-	if e.inventoryErr != nil {
-		return e.inventoryErr
+func (c *checker) oldKeys(ctx context.Context, current ssh.PublicKey) error {
+	if c.inventoryErr != nil {
+		return c.inventoryErr
 	}
 	var ring corev1.Secret
-	if _, err := e.find(ctx, names.KeyringSecret, &ring); err != nil {
+	if _, err := c.find(ctx, names.KeyringSecret, &ring); err != nil {
 		return err
 	}
-	e.Fleet.Target.Key = sshkey.Hash(current)
-	for _, old := range e.OldKeys(keyring.Ring(ring.Data).Hashes()) {
+	c.Fleet.Target.Key = sshkey.Hash(current)
+	for _, old := range c.OldKeys(ring.Data) {
 		if len(old.Holders) > 0 {
-			e.report(Warn, fmt.Sprintf("The old key %.12s is still held by %s", old.Hash, strings.Join(old.Holders, ", ")),
+			c.report(Warn, fmt.Sprintf("The old key %.12s is still held by %s", old.Hash, words.Some(old.Holders)),
 				"Winch moves each host once it can reach it. `oc winch describe HOST` says what holds one up.")
+		} else if old.InTemplate {
+			c.report(Warn, fmt.Sprintf("A template or image still holds the old key %.12s: a new Machine came up with it", old.Hash),
+				"Put the current public key in the template. `oc winch retire-key` has the dates.")
 		} else {
-			e.report(OK, fmt.Sprintf("No host holds the old key %.12s; unless a VM template does, `oc winch retire-key %.12[1]s` destroys it", old.Hash), "")
+			c.report(OK, fmt.Sprintf("No host holds the old key %.12s; unless a VM template does, `oc winch retire-key %.12[1]s` destroys it", old.Hash), "")
 		}
 	}
 	return nil
 }
 
-func (e *exam) userData(ctx context.Context) error {
-	key, _, err := keyring.Current(ctx, e.Client, e.namespace)
+func (c *checker) userData(ctx context.Context) error {
+	key, _, err := keyring.Current(ctx, c.Client, c.namespace)
 	if err != nil {
-		e.report(Warn, "Not checked, since it is made from the key", "Fix the key first.")
+		c.report(Warn, "Not checked, since it is made from the key", "Fix the key first.")
 		return nil //nolint:nilerr // The check of the key has reported it.
 	}
-	platform, err := snapshot.Platform(ctx, e.Client)
+	platform, err := snapshot.Platform(ctx, c.Client)
 	if err != nil {
 		return err
 	}
 	const fix = "Winch writes it while it runs and upstream is not installed: see the checks above."
 	var secret corev1.Secret
-	err = e.Get(ctx, client.ObjectKey{Namespace: names.MachineAPINamespace, Name: names.UserDataSecret}, &secret)
+	err = c.Get(ctx, client.ObjectKey{Namespace: names.MachineAPINamespace, Name: names.UserDataSecret}, &secret)
 	if apierrors.IsNotFound(err) {
-		e.report(Fail, "The Secret "+names.UserDataSecret+" is missing, so no Windows Machine can start", fix)
+		c.report(Fail, "The Secret "+names.UserDataSecret+" is missing, so no Windows Machine can start", fix)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
 	for _, fault := range guard.UserData(&secret, platform, key.Signer.PublicKey()) {
-		e.report(Fail, names.UserDataSecret+": "+fault.String(), fix)
+		c.report(Fail, names.UserDataSecret+": "+fault.String(), fix)
 	}
-	e.otherwise("%s matches the key", names.UserDataSecret)
+	c.pass("%s matches the key", names.UserDataSecret)
 	return nil
 }

@@ -2,13 +2,13 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/rules/finding"
 	"github.com/winch-operator/winch/internal/rules/guard"
@@ -16,48 +16,75 @@ import (
 )
 
 // listMachineSets gives none for a cluster without the Machine API.
-func (e *exam) listMachineSets(ctx context.Context) ([]machinev1beta1.MachineSet, error) {
+func (c *checker) listMachineSets(ctx context.Context) ([]machinev1beta1.MachineSet, error) {
 	var sets machinev1beta1.MachineSetList
-	if err := e.List(ctx, &sets); err != nil && !meta.IsNoMatchError(err) {
+	if err := c.List(ctx, &sets); err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
 	return sets.Items, nil
 }
 
-func (e *exam) machineSets(ctx context.Context) error {
-	facts, err := machineset.ReadCluster(ctx, e.Client)
+func (c *checker) machineSets(ctx context.Context) error {
+	facts, err := machineset.ReadCluster(ctx, c.Client)
 	if err != nil {
 		return err
 	}
-	sets, err := e.listMachineSets(ctx)
+	sets, err := c.listMachineSets(ctx)
 	if err != nil {
 		return err
 	}
+	var all []checked
 	for _, set := range sets {
-		e.relay("machinesets.machine.openshift.io", &set, machineset.Check(&set, facts))
+		all = append(all, checked{"machinesets.machine.openshift.io", &set, machineset.Check(&set, facts)})
 	}
-	e.otherwise("%d checked", len(sets))
+	c.reportFindings(all...)
+	c.pass("%d checked", len(sets))
 	return nil
 }
 
-func (e *exam) list(ctx context.Context) error {
+func (c *checker) list(ctx context.Context) error {
 	var list corev1.ConfigMap
-	if _, err := e.find(ctx, names.InstanceList, &list); err != nil {
+	if _, err := c.find(ctx, names.InstanceList, &list); err != nil {
 		return err
 	}
-	e.relay("configmap", &list, guard.List(&list))
-	e.otherwise("%d checked in %s", len(list.Data), names.InstanceList)
+	c.reportFindings(checked{"configmap", &list, guard.List(&list)})
+	c.pass("%d checked in %s", len(list.Data), names.InstanceList)
 	return nil
 }
 
-// relay reports what a webhook would say if the object were new. Each finding already says what to change.
-func (e *exam) relay(resource string, object client.Object, findings finding.List) {
-	for _, f := range findings {
+// checked is a stored object, with what a webhook would say if it were new.
+type checked struct {
+	resource string
+	object   client.Object
+	findings finding.List
+}
+
+// reportFindings reports each finding once, with all the objects that have it. A finding already says what to change.
+func (c *checker) reportFindings(objects ...checked) {
+	var order finding.List
+	having := map[finding.Finding][]checked{}
+	for _, object := range objects {
+		for _, f := range object.findings {
+			if having[f] == nil {
+				order = append(order, f)
+			}
+			having[f] = append(having[f], object)
+		}
+	}
+	for _, f := range order {
 		level := Warn
 		if f.Verdict == finding.Deny {
 			level = Fail
 		}
-		e.report(level, object.GetName()+": "+f.String(),
-			fmt.Sprintf("Make that change in its source, or with `oc edit %s %s -n %s`.", resource, object.GetName(), object.GetNamespace()))
+		var objectNames []string
+		for _, each := range having[f] {
+			objectNames = append(objectNames, each.object.GetName())
+		}
+		first := having[f][0]
+		edit := "oc edit " + first.resource + " " + first.object.GetName()
+		if namespace := first.object.GetNamespace(); namespace != "" {
+			edit += " -n " + namespace
+		}
+		c.report(level, words.Some(objectNames)+": "+f.String(), "Make that change in its source, or with `"+edit+"`.")
 	}
 }

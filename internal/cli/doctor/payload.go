@@ -3,8 +3,8 @@ package doctor
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
+	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/version"
@@ -13,32 +13,48 @@ import (
 const setPayload = "In your kustomization, set the payload image's tag to the one for this OpenShift release, and apply it."
 
 // payload relays what the operator found: only its pod can see the files.
-func (e *exam) payload() {
-	switch why := reason.Reason(e.Fleet.ProblemReason); {
+func (c *checker) payload() {
+	switch why := reason.Reason(c.Fleet.ProblemReason); {
 	case why == reason.PayloadInvalid, why == reason.PayloadTooNew:
-		e.report(Fail, e.Fleet.ProblemMessage, setPayload)
-	case e.Fleet.Target.Payload == "":
-		e.report(Warn, "Winch has not reported on its payload", "Fix what the other checks find, and try again.")
+		c.reportCause(Fail, c.Fleet.ProblemMessage, setPayload, why)
+	case c.Fleet.Target.Payload == "":
+		c.report(Warn, "Winch has not reported on its payload", "Fix what the other checks find, and try again.")
 	}
-	if e.Fleet.Halt() != "" {
-		e.report(Fail, e.Fleet.Halt(), "Go back to the previous image, or run `oc winch resume` to try the next host.")
+	if c.Fleet.Halt() != "" {
+		c.reportCause(Fail, c.Fleet.Halt(), "Take the change back, or run `oc winch resume` to try the next host.", reason.RolloutHalted)
 	}
-	e.otherwise("%.12s, with kubelet %s", e.Fleet.Target.Payload, cmp.Or(e.Fleet.KubeletVersion, "of unknown version"))
+	c.pass("%.12s, with kubelet %s", c.Fleet.Target.Payload, cmp.Or(c.Fleet.KubeletVersion, "of unknown version"))
 }
 
-func (e *exam) versions() {
-	if minors, _ := e.MinorsBehind(e.serverVersion); minors > 0 {
-		level := Warn
-		if minors > 1 {
-			level = Fail
+func (c *checker) versions() {
+	c.skew()
+	if outdated := c.Filter(c.AwaitsRollout); len(outdated) > 0 {
+		c.report(Warn, "The rollout has yet to reach "+words.Some(inventory.Names(outdated)), "Follow it with `oc winch status -w`.")
+	}
+	if operator := c.Fleet.Target.Version; operator != "" && operator != version.Version {
+		c.report(Warn, fmt.Sprintf("This plugin is %s, and the operator is %s", version.Version, operator), "Install the plugin of the operator's release.")
+	}
+	c.pass("No skew between the API server, the payload, the hosts and this plugin")
+}
+
+// skew looks at the Nodes as well as the payload, since it is their kubelets that OpenShift goes by.
+func (c *checker) skew() {
+	const blocks = "blocks the cluster's next minor upgrade"
+	behind := fmt.Sprintf("The payload's kubelet %s is behind the API server %s", c.Fleet.KubeletVersion, c.serverVersion)
+	if inventory.BlocksUpgrade(c.Fleet.KubeletVersion, c.serverVersion) {
+		c.report(Fail, behind+", which "+blocks, setPayload)
+		return
+	}
+	if minors, _ := c.MinorsBehind(c.serverVersion); minors > 0 {
+		c.report(Warn, behind+". The cluster can take one more minor upgrade, and no second", setPayload)
+	}
+	var old []string
+	for _, node := range c.Nodes {
+		if inventory.BlocksUpgrade(node.Status.NodeInfo.KubeletVersion, c.serverVersion) {
+			old = append(old, node.Name)
 		}
-		e.report(level, fmt.Sprintf("The payload's kubelet %s is behind the API server %s", e.Fleet.KubeletVersion, e.serverVersion), setPayload)
 	}
-	if outdated := e.Filter(e.Outdated); len(outdated) > 0 {
-		e.report(Warn, "The rollout has yet to reach "+strings.Join(inventory.Names(outdated), ", "), "Follow it with `oc winch status -w`.")
+	if len(old) > 0 {
+		c.report(Fail, "An old kubelet "+blocks+", on "+words.Some(old), "Let the rollout finish; `oc winch status` says what holds it up.")
 	}
-	if operator := e.Fleet.Target.Version; operator != "" && operator != version.Version {
-		e.report(Warn, fmt.Sprintf("This plugin is %s, and the operator is %s", version.Version, operator), "Install the plugin of the operator's release.")
-	}
-	e.otherwise("No skew between the API server, the payload, the hosts and this plugin")
 }

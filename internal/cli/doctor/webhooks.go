@@ -18,61 +18,63 @@ import (
 var refusedByWinch = strings.TrimSuffix(names.Prefix, "/") + `" denied the request`
 
 // webhooks sends each one a mistake as a dry run. Only a refusal proves the whole path, since most fail open.
-func (e *exam) webhooks(ctx context.Context) error {
-	err := e.Get(ctx, client.ObjectKey{Name: names.WebhookConfiguration}, &admissionregistrationv1.ValidatingWebhookConfiguration{})
+func (c *checker) webhooks(ctx context.Context) error {
+	err := c.Get(ctx, client.ObjectKey{Name: names.WebhookConfiguration}, &admissionregistrationv1.ValidatingWebhookConfiguration{})
 	if apierrors.IsNotFound(err) {
-		e.report(Fail, "The ValidatingWebhookConfiguration "+names.WebhookConfiguration+" is missing", reapply)
+		c.report(Fail, "The ValidatingWebhookConfiguration "+names.WebhookConfiguration+" is missing", reapply)
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	mistakes, err := e.mistakes(ctx)
+	probes, err := c.probes(ctx)
 	if err != nil {
 		return err
 	}
 	var refused, unanswered []string
-	for _, mistake := range mistakes {
+	for _, probe := range probes {
 		// Admission comes before storage, so a name that is taken has been admitted. A webhook that fails closed gives an
 		// internal error.
-		switch err := e.Create(ctx, mistake.object, client.DryRunAll); {
+		switch err := c.Create(ctx, probe.object, client.DryRunAll); {
 		case err == nil, apierrors.IsAlreadyExists(err), apierrors.IsInternalError(err):
-			unanswered = append(unanswered, mistake.name)
+			unanswered = append(unanswered, probe.name)
 		case strings.Contains(err.Error(), refusedByWinch):
-			refused = append(refused, mistake.name)
+			refused = append(refused, probe.name)
 		default:
-			e.report(Warn, "A dry run of a bad "+mistake.name+" was stopped before Winch could answer: "+err.Error(), "Try again as a cluster administrator.")
+			c.report(Warn, "A dry run of a bad "+probe.name+" was stopped before Winch could answer: "+err.Error(), "Try again as a cluster administrator.")
 		}
 	}
-	if len(unanswered) > 0 {
-		e.report(Fail, "Winch did not answer dry runs of a bad "+strings.Join(unanswered, ", "),
-			"The API server must reach a ready pod of Winch on port 9443. "+e.seePods())
+	if len(unanswered) > 0 && !c.running {
+		c.report(Fail, "Most mistakes are admitted while Winch is not running", `Fix what the check "operator" found.`)
+	} else if len(unanswered) > 0 {
+		c.report(Fail, "Winch did not answer dry runs of a bad "+strings.Join(unanswered, ", "),
+			"The API server must reach a ready pod of Winch on port 9443. "+c.seePods())
 	}
-	e.otherwise("Refused dry runs of a bad %s", strings.Join(refused, ", "))
+	c.pass("Refused dry runs of a bad %s", strings.Join(refused, ", "))
 	return nil
 }
 
-type mistake struct {
+type probe struct {
 	name   string
 	object client.Object
 }
 
-func (e *exam) mistakes(ctx context.Context) ([]mistake, error) {
-	const probe = "winch-doctor"
-	junk := map[string]string{probe: probe}
-	mistakes := []mistake{
-		{"key", &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: e.namespace, Name: names.PrivateKeySecret}, StringData: junk}},
+func (c *checker) probes(ctx context.Context) ([]probe, error) {
+	const probeName = "winch-doctor"
+	junk := map[string]string{probeName: probeName}
+	probes := []probe{
+		{"key", &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: names.PrivateKeySecret}, StringData: junk}},
 		{"user data", &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: names.MachineAPINamespace, Name: names.UserDataSecret}, StringData: junk}},
-		{"list", &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: e.namespace, Name: names.InstanceList}, Data: junk}},
-		{"Node", &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: probe, Annotations: map[string]string{names.PubKeyHash: probe}}}},
+		{"list", &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: names.InstanceList}, Data: junk}},
+		{"Node", &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: probeName, Annotations: map[string]string{names.PubKeyHash: probeName}}}},
 	}
 	// Machine API's own webhook would refuse a MachineSet made from nothing.
-	sets, err := e.listMachineSets(ctx)
+	sets, err := c.listMachineSets(ctx)
 	if err != nil || len(sets) == 0 {
-		return mistakes, err
+		return probes, err
 	}
-	set := &machinev1beta1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: names.MachineAPINamespace, Name: probe}, Spec: sets[0].Spec}
+	set := &machinev1beta1.MachineSet{ObjectMeta: metav1.ObjectMeta{Namespace: names.MachineAPINamespace, Name: probeName}, Spec: sets[0].Spec}
 	set.Spec.Selector = metav1.LabelSelector{MatchLabels: map[string]string{names.OSIDLabel: strings.ToLower(names.Windows)}}
 	set.Spec.Template.Labels = set.Spec.Selector.MatchLabels
-	return append(mistakes, mistake{"MachineSet", set}), nil
+	return append(probes, probe{"MachineSet", set}), nil
 }

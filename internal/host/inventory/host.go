@@ -19,7 +19,7 @@ type Kind string
 // The kinds of host.
 const (
 	Machine Kind = "Machine"
-	BYOH    Kind = "BYOH"
+	Listed  Kind = "Listed"
 )
 
 // Host is a Machine or a listed host, with its record.
@@ -29,6 +29,10 @@ type Host struct {
 	Kind Kind
 	// Object holds the record, and takes the administrator's annotations.
 	Object client.Object
+	// NodeObject is nil if the host has no Node.
+	NodeObject *corev1.Node
+	// Unlisted says that the operator has seen the host leave the list.
+	Unlisted bool
 	record.Record
 }
 
@@ -47,7 +51,7 @@ func listedHost(configMap *corev1.ConfigMap) Host {
 	listed := record.ReadListed(configMap)
 	host := Host{
 		Name: cmp.Or(listed.Entry, strings.TrimPrefix(configMap.Name, record.ListedPrefix)),
-		Kind: BYOH, Object: configMap, Record: record.Read(configMap),
+		Kind: Listed, Object: configMap, Unlisted: listed.Standing == record.Unlisted, Record: record.Read(configMap),
 	}
 	host.Address = cmp.Or(host.Address, listed.Address)
 	return host
@@ -86,15 +90,12 @@ const (
 
 // Condition gives the host's condition.
 func (h Host) Condition() Condition {
-	switch h.Reason {
-	case reason.WaitingForSlot, reason.WaitingForWindow, reason.WaitingForCanary,
-		reason.Paused, reason.InMaintenance:
-		return Waiting
-	}
 	switch {
+	case h.Reason.Kind() == reason.Wait:
+		return Waiting
 	case h.Reason.Trouble():
 		return Trouble
-	case h.State == statemachine.Ready:
+	case h.State == statemachine.Ready && h.Reason == reason.UpToDate:
 		return Settled
 	default:
 		return Working

@@ -19,10 +19,20 @@ import (
 type Inventory struct {
 	Fleet record.Fleet
 	Hosts []Host
+	// Nodes are all the Windows Nodes. They may be a cache's own, so only read them.
+	Nodes []*corev1.Node
 }
+
+// WindowsNodes selects the Nodes that an inventory holds.
+var WindowsNodes = client.MatchingLabels{corev1.LabelOSStable: string(corev1.Windows)}
 
 // Read takes the inventory.
 func Read(ctx context.Context, reader client.Reader, namespace string) (Inventory, error) {
+	// Nodes come first: the operator drops a request from a Node only once the record shows it.
+	var nodes corev1.NodeList
+	if err := reader.List(ctx, &nodes, WindowsNodes, client.UnsafeDisableDeepCopy); err != nil {
+		return Inventory{}, fmt.Errorf("listing Nodes: %w", err)
+	}
 	objects, err := record.Objects(ctx, reader, namespace)
 	if err != nil {
 		return Inventory{}, fmt.Errorf("listing hosts: %w", err)
@@ -44,6 +54,10 @@ func Read(ctx context.Context, reader client.Reader, namespace string) (Inventor
 	slices.SortFunc(inventory.Hosts, func(a, b Host) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Object.GetName(), b.Object.GetName()))
 	})
+	for i := range nodes.Items {
+		inventory.Nodes = append(inventory.Nodes, &nodes.Items[i])
+	}
+	inventory.linkNodes()
 	return inventory, nil
 }
 
@@ -56,6 +70,12 @@ func (i Inventory) UpToDate(host Host) bool {
 
 // Outdated reports whether the rollout has yet to reach a host that has joined.
 func (i Inventory) Outdated(host Host) bool { return host.Joined() && !i.UpToDate(host) }
+
+// AwaitsRollout is Outdated but for the login key, which reaches every host at once.
+func (i Inventory) AwaitsRollout(host Host) bool {
+	host.Applied.Key = i.Fleet.Target.Key
+	return i.Outdated(host)
+}
 
 // Filter gives the hosts that match.
 func (i Inventory) Filter(match func(Host) bool) []Host {

@@ -17,3 +17,12 @@ func MinorsBetween(kubeletVersion, serverVersion string) (minors int, known bool
 	}
 	return int(server.Minor()) - int(kubelet.Minor()), true
 }
+
+// BlocksUpgrade reports whether OpenShift refuses its next minor upgrade while a Node has this kubelet. An even release
+// allows kubelets two minor versions behind and an odd one allows one, and the upgrade must not go past that.
+func BlocksUpgrade(kubeletVersion, serverVersion string) bool {
+	minors, known := MinorsBetween(kubeletVersion, serverVersion)
+	// OpenShift 4.N has Kubernetes 1.(N+13).
+	evenRelease := known && version.MustParseGeneric(serverVersion).Minor()%2 == 1
+	return minors > 1 || minors == 1 && evenRelease
+}

@@ -54,6 +54,8 @@ type Memory struct {
 	Cordoned bool `json:"cordoned,omitempty"`
 	// OfferedHostKey is the fingerprint of a host key that differs from the pin.
 	OfferedHostKey string `json:"offeredHostKey,omitempty"`
+	// JoinKey is the hash of the login key that a Machine first accepted.
+	JoinKey string `json:"joinKey,omitempty"`
 	// ReasonSince is when the reason last changed.
 	ReasonSince time.Time `json:"reasonSince,omitzero"`
 	// History lists the latest states, oldest first, ending in the current one.
@@ -72,8 +74,9 @@ type Applied struct {
 
 // Visit is one stay in a state.
 type Visit struct {
-	State statemachine.State `json:"state"`
-	Since time.Time          `json:"since"`
+	State  statemachine.State `json:"state"`
+	Since  time.Time          `json:"since"`
+	Reason reason.Reason      `json:"reason,omitempty"`
 }
 
 // Read gives the record on an object. It is empty when there is none, or when it was written on another object.

@@ -38,13 +38,18 @@ func (r Ring) Add(key sshkey.Key, pem []byte) {
 
 // Recover takes from an earlier copy the keys that r has lost. A key that r has retired stays retired.
 func (r Ring) Recover(earlier Ring) {
+	if r[currentEntry] == nil && earlier[currentEntry] != nil {
+		r[currentEntry] = earlier[currentEntry]
+	}
 	for _, hash := range earlier.hashes(publicSuffix) {
 		if _, known := r[hash+publicSuffix]; known {
 			continue
 		}
 		r[hash+publicSuffix] = earlier[hash+publicSuffix]
-		if pem, ok := earlier[hash+privateSuffix]; ok {
-			r[hash+privateSuffix] = pem
+		for _, suffix := range append([]string{privateSuffix}, dateSuffixes...) {
+			if entry, ok := earlier[hash+suffix]; ok {
+				r[hash+suffix] = entry
+			}
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/host/instances"
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/host/record"
@@ -22,38 +24,29 @@ import (
 	"github.com/winch-operator/winch/statemachine"
 )
 
-// scene is the inventory together with what the operator may not have noticed yet. A record that says Ready is
+// waitState is the inventory together with what the operator may not have noticed yet. A record that says Ready is
 // believed only if nothing here contradicts it.
-type scene struct {
+type waitState struct {
 	inventory.Inventory
-	nodes map[string]*corev1.Node
-	sets  []machinev1beta1.MachineSet
-	// list is nil if the ConfigMap is missing, which removes no host.
+	operator inventory.Operator
+	sets     []machinev1beta1.MachineSet
+	// list is nil if the ConfigMap is missing.
 	list *corev1.ConfigMap
 }
 
-// readScene reads the requests before the records: the operator drops a request only once a record shows it.
-func readScene(ctx context.Context, c *connection) (scene, error) {
-	s := scene{nodes: map[string]*corev1.Node{}}
-	var nodes corev1.NodeList
-	if err := c.List(ctx, &nodes, windowsNodes); err != nil {
+// readWaitState reads the requests before the records: the operator drops a request only once a record shows it.
+func readWaitState(ctx context.Context, c *connection) (s waitState, err error) {
+	if s.operator, err = c.installedOperator(ctx); err != nil {
 		return s, err
-	}
-	for i := range nodes.Items {
-		s.nodes[nodes.Items[i].Name] = &nodes.Items[i]
 	}
 	var sets machinev1beta1.MachineSetList
 	if err := (machinesOptional{c}).List(ctx, &sets, client.InNamespace(names.MachineAPINamespace)); err != nil {
 		return s, err
 	}
 	s.sets = sets.Items
-	var list corev1.ConfigMap
-	if err := c.Get(ctx, c.own(names.InstanceList), &list); err == nil {
-		s.list = &list
-	} else if client.IgnoreNotFound(err) != nil {
+	if s.list, err = c.list(ctx); err != nil {
 		return s, err
 	}
-	var err error
 	if s.Inventory, err = c.inventory(ctx); err != nil {
 		return s, err
 	}
@@ -65,13 +58,17 @@ func readScene(ctx context.Context, c *connection) (scene, error) {
 }
 
 // remaining says what still stands between some hosts, or all, and a goal.
-func (s scene) remaining(typed []string, wanted goal) ([]string, error) {
+func (s waitState) remaining(typed []string, wanted goal) ([]string, error) {
 	var remaining []string
+	// No state can be believed then, but a record that is gone is gone.
+	if s.operator.Down() && wanted != gone {
+		remaining = append(remaining, s.operator.Message)
+	}
 	var hosts []inventory.Host
 	if len(typed) == 0 {
 		hosts = s.Hosts
 		if wanted != gone {
-			remaining = slices.Concat(s.unscaledSets(), s.unrecordedEntries())
+			remaining = slices.Concat(remaining, s.unscaledSets(), s.unrecordedEntries())
 		}
 	}
 	for _, name := range typed {
@@ -80,6 +77,8 @@ func (s scene) remaining(typed []string, wanted goal) ([]string, error) {
 			hosts = append(hosts, host)
 		case !errors.Is(err, errNoSuchHost):
 			return nil, err
+		case s.trace(name) != "":
+			remaining = append(remaining, name+": "+s.trace(name))
 		case wanted != gone:
 			remaining = append(remaining, name+": no such host yet")
 		}
@@ -92,42 +91,50 @@ func (s scene) remaining(typed []string, wanted goal) ([]string, error) {
 	return remaining, nil
 }
 
+// trace says what there is of a host that has no record, if anything.
+func (s waitState) trace(name string) string {
+	if s.list != nil && hasEntry(s.list, name) {
+		return "listed, but it has no record yet"
+	}
+	if node := findUnmanaged(s.Inventory, name); node != nil {
+		return "Winch does not manage its Node, which is " + inventory.NodeStatus(node)
+	}
+	return ""
+}
+
 // shortOf says why a host has not reached a goal, or nothing if it has.
-func (s scene) shortOf(host inventory.Host, wanted goal) string {
+func (s waitState) shortOf(host inventory.Host, wanted goal) string {
+	state := strings.TrimSpace(fmt.Sprintf("%s (%s), Node %s. %s", host.State, host.Reason, orNone(host.NodeStatus()), host.Message))
 	switch {
-	case wanted == inMaintenance && host.Reason == reason.InMaintenance && host.Annotated(names.Maintenance):
+	case wanted == inMaintenance && !host.Annotated(names.Maintenance):
+		return fmt.Sprintf("no maintenance is requested; run `oc winch maintenance %s`", host.Name)
+	case wanted == inMaintenance && host.Reason == reason.InMaintenance:
 		return ""
 	case host.State == "":
 		return "Winch has not seen it yet"
-	case goal(host.State) != wanted, host.State == statemachine.Ready && host.Condition() == inventory.Trouble:
-		return fmt.Sprintf("%s (%s) %s", host.State, host.Reason, host.Message)
+	case goal(host.State) != wanted:
+		return state
 	case host.State != statemachine.Ready:
 		return ""
+	// A pause alone leaves nothing to wait for.
+	case host.Condition() != inventory.Settled && host.Reason != reason.Paused:
+		return state
 	}
-	node := s.nodes[host.Node]
 	switch pending := pendingChanges(s.Inventory, host); {
 	case len(pending) > 0:
 		return "pending: " + pending[0].What
-	case host.Object.GetDeletionTimestamp() != nil, s.unlisted(host):
+	case host.Object.GetDeletionTimestamp() != nil, host.Kind == inventory.Listed && s.list != nil && !listsHost(s.list, host):
 		return "pending: removal"
-	case !record.NodeReady(node):
-		return "its Node is missing or not Ready"
-	case record.SwitchedOn(node, names.RebootRequired):
-		return "pending: requested reboot"
+	case !s.UpToDate(host):
+		return "not up to date: " + state
+	case !record.NodeReady(host.NodeObject):
+		return "its Node is " + host.NodeStatus()
 	default:
 		return ""
 	}
 }
 
-func (s scene) unlisted(host inventory.Host) bool {
-	if host.Kind != inventory.BYOH || s.list == nil {
-		return false
-	}
-	_, listed := s.list.Data[host.Name]
-	return !listed
-}
-
-func (s scene) unrecordedEntries() []string {
+func (s waitState) unrecordedEntries() []string {
 	if s.list == nil {
 		return nil
 	}
@@ -146,7 +153,7 @@ func (s scene) unrecordedEntries() []string {
 	return missing
 }
 
-func (s scene) unscaledSets() []string {
+func (s waitState) unscaledSets() []string {
 	owned := map[string]int{}
 	for _, host := range s.Hosts {
 		if owner := metav1.GetControllerOfNoCopy(host.Object); owner != nil {
@@ -156,7 +163,7 @@ func (s scene) unscaledSets() []string {
 	var unscaled []string
 	for _, set := range s.sets {
 		if want := int(ptr.Deref(set.Spec.Replicas, 1)); inventory.ManagedSet(&set) && owned[set.Name] != want {
-			unscaled = append(unscaled, fmt.Sprintf("MachineSet %s: has %d of %s", set.Name, owned[set.Name], count(want, "Machine")))
+			unscaled = append(unscaled, fmt.Sprintf("MachineSet %s: has %d of %s", set.Name, owned[set.Name], words.Count(want, "Machine")))
 		}
 	}
 	return unscaled

@@ -16,20 +16,24 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	kubejson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	kubejson "sigs.k8s.io/json"
 
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/rules/finding"
 	"github.com/winch-operator/winch/internal/rules/guard"
 	"github.com/winch-operator/winch/internal/rules/machineset"
+	"github.com/winch-operator/winch/internal/rules/placement"
 )
 
 var errNoRules = errors.New("no rule of Winch's concerns it")
 
-// judge puts a document before the rules that its webhook would.
-type judge struct {
+// The API server reports these itself, so no webhook does.
+var fieldUnknown = finding.Declare("field-unknown", "The object has a field that its kind does not")
+
+// checker applies to a document the rules that its webhook would.
+type checker struct {
 	// stored is nil without a cluster, where every object counts as new.
 	stored    client.Reader
 	namespace string
@@ -38,25 +42,36 @@ type judge struct {
 	key ssh.PublicKey
 }
 
-func (j judge) check(ctx context.Context, d document) (finding.List, error) {
+func (k checker) check(ctx context.Context, d document) (finding.List, error) {
+	findings, err := k.checkContent(ctx, d)
+	// A MachineSet's rules include these.
+	if misplaced := placement.Check(&d.PartialObjectMetadata, k.namespace); len(misplaced) > 0 && d.Kind != "MachineSet" {
+		if findings = append(findings, misplaced...); errors.Is(err, errNoRules) {
+			err = nil
+		}
+	}
+	return findings, err
+}
+
+func (k checker) checkContent(ctx context.Context, d document) (finding.List, error) {
 	// A near miss is refused rather than skipped, which would read as a pass.
 	is := func(kind string) bool { return canonical(d.Kind) == canonical(kind) }
-	switch name := canonical(d.Metadata.Name); {
+	switch name := canonical(d.Name); {
 	// Helm's Chart.yaml has an apiVersion, but is no object.
 	case d.Kind == "" && name != "":
 		return nil, errors.New("kind is missing")
-	case name != d.Metadata.Name && slices.Contains([]string{names.PrivateKeySecret, names.UserDataSecret, names.InstanceList}, name):
+	case name != d.Name && slices.Contains(placement.ObjectNames, name):
 		return nil, fmt.Errorf("write `name: %s`", name)
 	case is("MachineSet") && !strings.HasPrefix(d.APIVersion, "cluster.x-k8s.io/"):
-		return apply(ctx, j, d, machinev1beta1.GroupVersion.WithKind("MachineSet"), names.MachineAPINamespace, j.machineSet)
+		return apply(ctx, k, d, machinev1beta1.GroupVersion.WithKind("MachineSet"), names.MachineAPINamespace, k.machineSet)
 	case is("Secret") && name == names.PrivateKeySecret:
-		return apply(ctx, j, d, coreKind("Secret"), j.namespace, privateKey)
+		return apply(ctx, k, d, coreKind("Secret"), k.namespace, privateKey)
 	case is("Secret") && name == names.UserDataSecret:
-		return apply(ctx, j, d, coreKind("Secret"), names.MachineAPINamespace, j.userData)
+		return apply(ctx, k, d, coreKind("Secret"), names.MachineAPINamespace, k.userData)
 	case is("ConfigMap") && name == names.InstanceList:
-		return apply(ctx, j, d, coreKind("ConfigMap"), j.namespace, j.list(ctx))
+		return apply(ctx, k, d, coreKind("ConfigMap"), k.namespace, k.list(ctx, d.Namespace))
 	case is("Node") && d.APIVersion == "v1":
-		return apply(ctx, j, d, coreKind("Node"), "", guard.Node)
+		return apply(ctx, k, d, coreKind("Node"), "", guard.Node)
 	default:
 		return nil, errNoRules
 	}
@@ -71,13 +86,18 @@ type rules[T any] func(stored, object *T) finding.List
 func apply[T any, P interface {
 	*T
 	client.Object
-}](ctx context.Context, j judge, d document, kind schema.GroupVersionKind, namespace string, check rules[T]) (finding.List, error) {
+}](ctx context.Context, k checker, d document, kind schema.GroupVersionKind, namespace string, check rules[T]) (finding.List, error) {
 	if apiVersion, name := kind.ToAPIVersionAndKind(); d.TypeMeta != (metav1.TypeMeta{APIVersion: apiVersion, Kind: name}) {
 		return nil, fmt.Errorf("write `apiVersion: %s` and `kind: %s`", apiVersion, name)
 	}
 	object := P(new(T))
-	if err := kubejson.Unmarshal(d.raw, object); err != nil {
+	unknown, err := kubejson.UnmarshalStrict(d.raw, object, kubejson.DisallowUnknownFields)
+	if err != nil {
 		return nil, err
+	}
+	var findings finding.List
+	for _, field := range unknown {
+		findings = append(findings, fieldUnknown.Warn(kind.Kind, "", "%v; check its spelling and indentation", field))
 	}
 	// Kustomize or `oc apply -n` may set the namespace later.
 	object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
@@ -86,17 +106,17 @@ func apply[T any, P interface {
 	}
 	asNew := sync.OnceValue(func() finding.List { return check(nil, object) })
 	// A repository may hold hundreds of MachineSets, and a stored one adds no finding, so a sound one is not looked up.
-	if j.stored == nil || object.GetName() == "" || kind.Kind == "MachineSet" && len(asNew()) == 0 {
-		return asNew(), nil
+	if k.stored == nil || object.GetName() == "" || kind.Kind == "MachineSet" && len(asNew()) == 0 {
+		return append(findings, asNew()...), nil
 	}
 	stored := P(new(T))
-	switch err := j.stored.Get(ctx, client.ObjectKeyFromObject(object), stored); {
+	switch err := k.stored.Get(ctx, client.ObjectKeyFromObject(object), stored); {
 	case apierrors.IsNotFound(err):
-		return asNew(), nil
+		return append(findings, asNew()...), nil
 	case err != nil:
-		return append(asNew(), finding.Unchecked("the stored object", err)), nil
+		return append(append(findings, asNew()...), finding.Unchecked("the stored object", err)), nil
 	default:
-		return check(stored, object), nil
+		return append(findings, check(stored, object)...), nil
 	}
 }
 
@@ -109,33 +129,34 @@ func mergeStringData(secret *corev1.Secret) {
 	}
 }
 
-func (j judge) machineSet(stored, set *machinev1beta1.MachineSet) finding.List {
-	return machineset.CheckChange(stored, set, j.facts)
+func (k checker) machineSet(stored, set *machinev1beta1.MachineSet) finding.List {
+	return machineset.CheckChange(stored, set, k.facts)
 }
 
 func privateKey(stored, secret *corev1.Secret) finding.List {
 	return finding.Introduced(guard.Key, stored, secret)
 }
 
-func (j judge) list(ctx context.Context) rules[corev1.ConfigMap] {
+func (k checker) list(ctx context.Context, namespace string) rules[corev1.ConfigMap] {
 	readHosts := func() ([]client.Object, error) {
-		if j.stored == nil {
+		// A list in another namespace removes no node.
+		if k.stored == nil || cmp.Or(namespace, k.namespace) != k.namespace {
 			return nil, nil
 		}
-		return record.Objects(ctx, machinesOptional{j.stored}, j.namespace)
+		return record.Objects(ctx, machinesOptional{k.stored}, k.namespace)
 	}
 	return func(stored, list *corev1.ConfigMap) finding.List { return guard.ListChange(stored, list, readHosts) }
 }
 
 // userData accepts the script of any platform while it does not know which one is meant.
-func (j judge) userData(stored, secret *corev1.Secret) finding.List {
+func (k checker) userData(stored, secret *corev1.Secret) finding.List {
 	candidates := platforms
-	if j.facts.Platform != "" {
-		candidates = []configv1.PlatformType{j.facts.Platform}
+	if k.facts.Platform != "" {
+		candidates = []configv1.PlatformType{k.facts.Platform}
 	}
 	var findings finding.List
 	for _, platform := range candidates {
-		rule := func(secret *corev1.Secret) finding.List { return guard.UserData(secret, platform, j.key) }
+		rule := func(secret *corev1.Secret) finding.List { return guard.UserData(secret, platform, k.key) }
 		if findings = finding.Introduced(rule, stored, secret); len(findings) == 0 {
 			break
 		}
