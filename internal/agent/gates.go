@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
@@ -11,8 +10,6 @@ import (
 const (
 	firstPoll   = 5 * time.Millisecond
 	slowestPoll = 100 * time.Millisecond
-	// earlyRetry spaces the starts of an overlay whose Node is not there yet.
-	earlyRetry = 100 * time.Millisecond
 )
 
 func (p *pass) isOpen(gate hostspec.Gate) bool {
@@ -52,23 +49,13 @@ func (h *host) rest(ctx context.Context, limit time.Duration) {
 			return h.isAdmittedUnderLock(ctx, core)
 		case core.PodNetwork == nil:
 			return false
+		case !h.overlayRuns():
+			// Under a young kubelet it has come too early for its Node, which may be there by now.
+			return time.Since(began) > earlyRetry && h.facts.Now.Sub(h.state.Boot.Runs[kubeletService].Since) < steadyTime
 		}
 		network, _ := h.podNetwork(core.PodNetwork.Name)
-		return network.ID != "" || time.Since(began) > earlyRetry && h.overlayCameEarly(core)
+		return network.isWhole()
 	})
-}
-
-// overlayCameEarly says that the overlay has exited under a kubelet so young that its Node may be there by now.
-func (h *host) overlayCameEarly(core *hostspec.Core) bool {
-	young := h.facts.Now.Sub(h.state.Boot.Runs[kubeletService].Since) < steadyTime
-	return young && slices.ContainsFunc(core.Services, func(service hostspec.Service) bool {
-		return isOverlay(service) && !h.isRunning(service.Name)
-	})
-}
-
-// isOverlay knows the one service behind the first gate that pods need.
-func isOverlay(service hostspec.Service) bool {
-	return service.Critical && service.After == hostspec.CertificateGate
 }
 
 // isAdmittedUnderLock takes the lock because it opens the certificate, which no other process can then delete.

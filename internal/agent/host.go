@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/netip"
 	"slices"
 
 	"github.com/go-logr/logr"
@@ -57,6 +58,9 @@ type host struct {
 	// waitingAt is the gate at which the last pass stopped, and networkTrouble why the pod network's is shut.
 	waitingAt      hostspec.Gate
 	networkTrouble error
+	// allRunning says that the last pass found every service running, and addressesSeen are the host's as HNS was last asked.
+	allRunning    bool
+	addressesSeen []netip.Addr
 	// lostFile names a payload file that the last pass could not repair.
 	lostFile error
 	// unattended says that this process is the agent's service, and no command.

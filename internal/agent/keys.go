@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf16"
@@ -25,7 +26,11 @@ func (p *pass) authorizeKeys(context.Context) {
 	if !p.check(wrap("reading the authorized keys", ignoreAbsent(err))) {
 		return
 	}
-	if edited := editKeys(current, p.live.Keys); !bytes.Equal(edited, current) {
+	edited, options := editKeys(current, p.live.Keys, p.state.KeyOptions)
+	if !p.dry && !reflect.DeepEqual(options, p.state.KeyOptions) {
+		p.state.KeyOptions, p.unsaved = options, true
+	}
+	if !bytes.Equal(edited, current) {
 		p.repair(hostspec.Change{Kind: hostspec.UpdateKeys}, func() error { return p.writeKeys(edited) })
 	} else if p.thorough && !p.dry {
 		p.check(wrap("protecting the authorized keys", p.sys.Protect(authorizedKeysFile)))
@@ -44,34 +49,54 @@ func (h *host) writeKeys(content []byte) error {
 	return h.sys.Rename(draft, authorizedKeysFile)
 }
 
-// editKeys gives the file unchanged if it is right, and otherwise keeps every line that is not a revoked key.
-func editKeys(file []byte, keys hostspec.Keys) []byte {
+// keyOptions are the limits, such as from=, that an administrator has put on Winch's key. The key keeps them when
+// it is lost or replaced.
+type keyOptions struct {
+	// Lines has the options of each line that holds the key, with the space after them. A bare line has "".
+	Lines []string `json:"lines,omitempty"`
+	// Unknown says that the key was added before the agent had seen any of Winch's. The one that it revokes will tell.
+	Unknown bool `json:"unknown,omitempty"`
+}
+
+func areBare(options []string) bool { return strings.Join(options, "") == "" }
+
+// editKeys gives the file unchanged if it is right, and otherwise keeps every line that is not a key of Winch's.
+func editKeys(file []byte, keys hostspec.Keys, known keyOptions) ([]byte, keyOptions) {
 	text, wide := decodeText(file)
-	var kept strings.Builder
-	authorized, changed := false, wide
+	var current, revoked, kept, others []string
 	for line := range strings.Lines(text) {
-		key := keyOn(line)
-		if key != keys.Authorize && key != "" && slices.Contains(keys.Revoke, key) {
-			changed = true
-			continue
+		switch options, key := keyOn(line); {
+		case key == keys.Authorize:
+			current, kept = append(current, options), append(kept, line)
+		case key != "" && slices.Contains(keys.Revoke, key):
+			revoked = append(revoked, options)
+		default:
+			kept, others = append(kept, line), append(others, line)
 		}
-		authorized = authorized || key == keys.Authorize
-		kept.WriteString(line)
 	}
-	if authorized && !changed {
-		return file
+	unknown := known.Unknown && areBare(current)
+	switch {
+	case !areBare(revoked) && (current == nil || unknown):
+		known = keyOptions{Lines: revoked}
+	case current != nil && revoked == nil && !wide:
+		return file, keyOptions{current, unknown}
+	case current != nil:
+		return []byte(strings.Join(kept, "")), keyOptions{Lines: current}
+	case known.Lines == nil:
+		known = keyOptions{Lines: []string{""}, Unknown: revoked == nil}
 	}
-	if !authorized {
-		ending := "\n"
-		if strings.Contains(text, "\r\n") {
-			ending = "\r\n"
-		}
-		if kept.Len() > 0 && !strings.HasSuffix(kept.String(), "\n") {
-			kept.WriteString(ending)
-		}
-		kept.WriteString(keys.Authorize + ending)
+
+	edited, ending := strings.Join(others, ""), "\n"
+	if strings.Contains(text, "\r\n") {
+		ending = "\r\n"
 	}
-	return []byte(kept.String())
+	if edited != "" && !strings.HasSuffix(edited, "\n") {
+		edited += ending
+	}
+	for _, options := range known.Lines {
+		edited += options + keys.Authorize + ending
+	}
+	return []byte(edited), known
 }
 
 // decodeText drops a byte order mark, and reads the UTF-16 that Windows PowerShell writes and sshd cannot read.
@@ -86,9 +111,9 @@ func decodeText(file []byte) (text string, wide bool) {
 	return strings.TrimLeft(string(file), "\ufeff"), wide
 }
 
-// keyOn gives the "<type> <base64>" of a line, without its options and comment. Each key's base64 starts with
+// keyOn gives the options and the "<type> <base64>" of a line, without its comment. Each key's base64 starts with
 // the length of its type, which is "AAAA".
-func keyOn(line string) string {
+func keyOn(line string) (options, key string) {
 	quoted, escaped := false, false
 	var fields []string
 	for field := range strings.FieldsFuncSeq(line, func(r rune) bool {
@@ -102,8 +127,8 @@ func keyOn(line string) string {
 	}
 	for i := 1; i < min(len(fields), 3) && !strings.HasPrefix(fields[0], "#"); i++ {
 		if strings.HasPrefix(fields[i], "AAAA") {
-			return fields[i-1] + " " + fields[i]
+			return strings.Join(append(fields[:i-1:i-1], ""), " "), fields[i-1] + " " + fields[i]
 		}
 	}
-	return ""
+	return "", ""
 }

@@ -102,3 +102,14 @@ func TestNoKeyIsRevokedWithoutOneToTakeItsPlace(t *testing.T) {
 	requireConverged(t, r.apply())
 	assert.Equal(t, []string{keyLine(r.signer)}, r.Show().AuthorizedKeys)
 }
+
+func TestRotatedKeyIsNeverAuthorizedWithoutTheOldOnesOptions(t *testing.T) {
+	const limit = `from="127.0.0.0/8" `
+	r := newRig(t)
+	old, next := keyLine(r.signer), keyLine(newSigner())
+	r.write(simhost.AuthorizedKeysPath, limit+old+"\n")
+	r.join()
+	r.spec.Live.Keys = hostspec.Keys{Authorize: next}
+	requireConverged(t, r.apply())
+	assert.Equal(t, []string{limit + old, limit + next}, r.Show().AuthorizedKeys)
+}

@@ -25,14 +25,15 @@ func (h *host) machineChanges(core *hostspec.Core) (changes []hostspec.Change) {
 
 // awaitsRestart says that such a change was made during this boot.
 func (h *host) awaitsRestart(core *hostspec.Core) bool {
-	return h.lacksFeature(core) && !h.mustInstallFeature(core) ||
-		mustRename(core, h.facts.ComputerName) && !mustRename(core, h.facts.NextComputerName)
+	renamed := mustRename(core, h.facts.ComputerName) && !mustRename(core, h.facts.NextComputerName)
+	return renamed || core.Containers && h.state.FeatureBoot == h.facts.BootID
 }
 
-func (h *host) lacksFeature(core *hostspec.Core) bool { return core.Containers && !h.facts.Containers }
-
+// mustInstallFeature does not believe the facts once an installation has begun: Windows may show the feature before
+// it works. Only the installer knows whether a restart is due, so one whose answer was lost is asked again.
 func (h *host) mustInstallFeature(core *hostspec.Core) bool {
-	return h.lacksFeature(core) && h.state.FeatureBoot != h.facts.BootID
+	unsure := !h.facts.Containers || h.state.Boot.Installing
+	return core.Containers && unsure && h.state.FeatureBoot != h.facts.BootID
 }
 
 func mustRename(core *hostspec.Core, name string) bool {
@@ -59,6 +60,9 @@ func (h *host) changeMachine(ctx context.Context, core *hostspec.Core) error {
 	}
 	featureBoot := h.state.FeatureBoot
 	if h.mustInstallFeature(core) {
+		if err := h.update(func(s *state) { s.Boot.Installing = true }); err != nil {
+			return err
+		}
 		restart, err := h.sys.EnableContainers(ctx)
 		if err != nil {
 			return wrap("installing the Containers feature", err)
@@ -67,7 +71,9 @@ func (h *host) changeMachine(ctx context.Context, core *hostspec.Core) error {
 			featureBoot = h.facts.BootID
 		}
 	}
-	err := h.update(func(s *state) { s.FeatureBoot, s.Attempts = featureBoot, withFold(s.Attempts, h.facts.BootID) })
+	err := h.update(func(s *state) {
+		s.FeatureBoot, s.Attempts, s.Boot.Installing = featureBoot, withFold(s.Attempts, h.facts.BootID), false
+	})
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,7 @@ func Main(ctx context.Context, sys System, args []string, stdout io.Writer) erro
 	}
 	status.Identity = c.identity(status.Identity.NodeName)
 	status.Installed, status.Hold, status.Repairs = c.installed, c.state.Hold, c.state.Repairs
+	status.Warnings = c.warnings()
 	if !c.upstream {
 		status.Revision, status.HasPrevious = orEmpty(c.state.Core).Revision, c.state.Previous != nil
 	}

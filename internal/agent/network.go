@@ -6,18 +6,14 @@ import (
 	"fmt"
 	"io/fs"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 )
 
-const (
-	// networkDeletionTimeout is how long a deleted network may stay listed.
-	networkDeletionTimeout = time.Minute
-	// The overlay has networkMakingTime from its start to make the pod network, and networkMendingTime to replace
-	// one that it has dropped. It drops that of a deleted Node, and may make none for the next until it is restarted.
-	networkMakingTime, networkMendingTime = 2 * time.Minute, 10 * time.Second
-)
+// networkDeletionTimeout is how long a deleted network may stay listed.
+const networkDeletionTimeout = time.Minute
 
 // builtNetwork is the pod network for which the CNI file, the leases and kube-proxy were set up.
 type builtNetwork struct {
@@ -25,25 +21,28 @@ type builtNetwork struct {
 	Subnet       netip.Prefix `json:"subnet"`
 	ManagementIP netip.Addr   `json:"managementIP"`
 	VIP          netip.Addr   `json:"vip"`
-	Boot         string       `json:"boot,omitempty"`
+	// Boot is the one in which it was last seen.
+	Boot string `json:"boot,omitempty"`
+	// Detached says that it went missing. Only its leases are left, in case it comes back with its pods.
+	Detached bool `json:"detached,omitempty"`
 }
 
+// is takes a network that lacks its subnet for the same, as HNS may answer with half of one.
 func (b builtNetwork) is(network HNSNetwork) bool {
-	return network == HNSNetwork{ID: b.ID, Subnet: b.Subnet, ManagementIP: b.ManagementIP}
+	return b.ID == network.ID && (b.Subnet == network.Subnet || !network.Subnet.IsValid())
 }
 
-// podNetwork gives the zero network while there is none, or only half of one.
+func (n HNSNetwork) isWhole() bool { return n.Subnet.IsValid() && n.ManagementIP.IsValid() }
+
+// podNetwork gives the zero network while there is none.
 func (h *host) podNetwork(name string) (HNSNetwork, error) {
 	network, err := h.sys.HNSNetwork(name)
-	if err != nil || !network.Subnet.IsValid() || !network.ManagementIP.IsValid() {
-		return HNSNetwork{}, wrap("querying the pod network", ignoreAbsent(err))
-	}
-	return network, nil
+	return network, wrap("querying the pod network", ignoreAbsent(err))
 }
 
 // followPodNetwork rebuilds what depends on the overlay's network whenever that is not the one it was built for.
 func (p *pass) followPodNetwork(ctx context.Context) {
-	if p.core.PodNetwork == nil {
+	if p.core.PodNetwork == nil || p.networkIsSettled() {
 		return
 	}
 	network, err := p.podNetwork(p.core.PodNetwork.Name)
@@ -52,44 +51,66 @@ func (p *pass) followPodNetwork(ctx context.Context) {
 		p.network, p.networkTrouble = builtNetwork{}, err
 		return
 	}
+	p.followHNS(ctx)
 	if p.network.ID != "" && !p.network.is(network) {
 		lost := p.network.Boot == p.facts.BootID // None outlives its boot.
 		p.network = builtNetwork{}
 		if !p.changeOrRepair(lost, hostspec.Change{Kind: hostspec.ClearNetwork}, func() error {
-			p.expectNetwork(networkMendingTime)
-			return p.clearNetwork(ctx)
+			if lost {
+				p.expectNetwork(networkMendingTime)
+			}
+			return p.detach(ctx)
 		}) {
 			return
 		}
 	}
+	usable := network.isWhole() && (p.overlayRuns() || !p.isUnfinished(network))
 	if p.dry {
-		if network.ID != "" && p.network.ID == "" && p.networkTrouble == nil {
+		if usable && p.network.ID == "" && p.networkTrouble == nil {
 			p.changes = append(p.changes, hostspec.Change{Kind: hostspec.AttachNetwork})
 		}
 		return
 	}
-	p.networkTrouble = nil
-	if network.ID != "" && (p.network.ID == "" || p.thorough) {
+	p.networkTrouble, p.addressesSeen = nil, p.facts.Addresses
+	switch {
+	case usable:
 		p.attach(ctx, network)
 		// The node is of use without that route, so its lack fails no pass. The next thorough one tries again.
 		if err := p.restoreRoute(ctx, p.core); err != nil {
 			p.log.Error(err, "the metadata service may be out of reach")
 		}
-	}
-	if due := p.state.NetworkDue; network.ID == "" && !due.IsZero() && p.facts.Now.After(due) {
-		p.repair(hostspec.Change{Kind: hostspec.RestartOverlay}, func() error {
-			p.expectNetwork(networkMakingTime)
-			return p.stopBehind(ctx, hostspec.CertificateGate)
-		})
+	case p.network.ID == "":
+		p.awaitOverlay(ctx, network)
 	}
 }
 
-func (h *host) expectNetwork(patience time.Duration) {
-	h.state.NetworkDue, h.unsaved = h.facts.Now.Add(patience), true
+// networkIsSettled spares HNS, which is slow on a busy node, a query between thorough passes.
+// A network that goes takes the VIP from among the host's addresses.
+func (p *pass) networkIsSettled() bool {
+	attached := p.network.Boot == p.facts.BootID && p.networkTrouble == nil
+	unchanged := slices.Equal(p.facts.Addresses, p.addressesSeen) && p.facts.HNSProcess == p.state.Boot.HNSProcess
+	return !p.thorough && attached && unchanged && p.allRunning
 }
 
-// clearNetwork removes the CNI file before the leases, so that no pod takes an address in between.
-func (p *pass) clearNetwork(ctx context.Context) error {
+// followHNS restarts kube-proxy after HNS, which loses kube-proxy's policies when it crashes.
+func (p *pass) followHNS(ctx context.Context) {
+	known, now := p.state.Boot.HNSProcess, p.facts.HNSProcess
+	if now == known || now == 0 {
+		return
+	}
+	for _, service := range p.core.Services {
+		stale := known != 0 && service.After == hostspec.PodNetworkGate && p.isRunning(service.Name)
+		if stale && !p.repair(hostspec.RefreshProxy.Of(service.Name), func() error { return p.stop(ctx, service.Name) }) {
+			return
+		}
+	}
+	if !p.dry {
+		p.state.Boot.HNSProcess, p.unsaved = now, true
+	}
+}
+
+// detach removes the CNI file, so that no pod takes an address until the next network is known.
+func (p *pass) detach(ctx context.Context) error {
 	if err := p.stopBehind(ctx, hostspec.PodNetworkGate); err != nil {
 		return err
 	}
@@ -100,10 +121,7 @@ func (p *pass) clearNetwork(ctx context.Context) error {
 			}
 		}
 	}
-	if err := p.removeNamed(p.core.PodNetwork.Leases); err != nil {
-		return err
-	}
-	p.state.Network, p.unsaved = builtNetwork{}, true
+	p.state.Network.Detached, p.unsaved = true, true
 	return nil
 }
 
@@ -114,18 +132,28 @@ func (p *pass) attach(ctx context.Context, network HNSNetwork) {
 		p.networkTrouble = wrap("could not create the endpoint for kube-proxy", err)
 		return
 	}
-	if vip == p.network.VIP {
+	last := p.state.Network
+	built := builtNetwork{ID: network.ID, Subnet: network.Subnet, ManagementIP: network.ManagementIP, VIP: vip, Boot: p.facts.BootID}
+	if built == last && p.state.Boot.NetworkDue.IsZero() {
 		return
 	}
 	p.attached = p.change(hostspec.AttachNetwork.Of(network.Subnet.String()), func() error {
-		if p.network.ID != "" {
-			if err := p.stopBehind(ctx, hostspec.PodNetworkGate); err != nil {
-				return err
-			}
+		switch {
+		case last.ID == "":
+		case !last.is(network):
+			err = p.removeNamed(p.core.PodNetwork.Leases)
+		case last.VIP != vip:
+			err = p.stopBehind(ctx, hostspec.PodNetworkGate)
 		}
-		p.network = builtNetwork{ID: network.ID, Subnet: network.Subnet, ManagementIP: network.ManagementIP, VIP: vip, Boot: p.facts.BootID}
-		p.state.Network, p.unsaved = p.network, true
-		return nil
+		if err != nil {
+			return err
+		}
+		// Stored before the CNI file is written: were it lost, the leases of the first pods would be wiped again.
+		err = p.update(func(s *state) { s.Network, s.Boot.NetworkDue = built, time.Time{} })
+		if err == nil {
+			p.network = built
+		}
+		return err
 	})
 }
 
@@ -138,7 +166,7 @@ func (p *pass) rejoin(ctx context.Context) {
 		err := errors.Join(p.stopBehind(ctx, hostspec.PodNetworkGate), p.stopBehind(ctx, hostspec.CertificateGate), p.stop(ctx, kubeletService))
 		if err == nil && p.core.PodNetwork != nil {
 			p.network = builtNetwork{}
-			err = errors.Join(p.deleteNetwork(ctx, p.core.PodNetwork.Name), p.clearNetwork(ctx))
+			err = errors.Join(p.deleteNetwork(ctx, p.core.PodNetwork.Name), p.detach(ctx))
 		}
 		if err != nil {
 			return err

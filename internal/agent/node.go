@@ -7,9 +7,13 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 )
+
+// addressPatience outlasts the making of a vSwitch, which can take a minute.
+const addressPatience = 90 * time.Second
 
 // node is the name and address under which the host registers. Both are stored, so that neither a metadata
 // service that is down nor a moment without a route restarts the kubelet.
@@ -69,17 +73,22 @@ func (h *host) nodeIP(core *hostspec.Core) netip.Addr {
 	if address, err := netip.ParseAddr(core.NodeIP); err == nil {
 		return address
 	}
-	if stored := h.state.Node.IP; slices.Contains(h.facts.Addresses, stored) || !h.facts.DefaultAddress.IsValid() {
-		return stored
-	}
-	return h.facts.DefaultAddress
+	return cmp.Or(h.state.Node.IP, h.facts.DefaultAddress)
 }
 
-// followAddress notices that DHCP has moved the host.
+// followAddress notices that DHCP has moved the host. A short loss says nothing: the address is gone while the vSwitch
+// is made, and another adapter may hold the default route meanwhile.
 func (p *pass) followAddress(context.Context) {
-	if address := p.nodeIP(p.core); p.state.Core != nil && address != p.node.IP {
+	address, since := p.facts.DefaultAddress, p.state.Boot.AddressLost
+	lost := p.state.Core != nil && p.core.NodeIP == "" && address.IsValid() && !slices.Contains(p.facts.Addresses, p.node.IP)
+	switch {
+	case !lost && !since.IsZero() && !p.dry:
+		p.state.Boot.AddressLost, p.unsaved = time.Time{}, true
+	case lost && since.IsZero() && !p.dry:
+		p.state.Boot.AddressLost, p.unsaved = p.facts.Now, true
+	case lost && !since.IsZero() && p.facts.Now.Sub(since) >= addressPatience:
 		p.repair(hostspec.MoveNode.Of(address.String()), func() error {
-			err := p.update(func(s *state) { s.Node.IP = address })
+			err := p.update(func(s *state) { s.Node.IP, s.Boot.AddressLost = address, time.Time{} })
 			p.node = p.state.Node
 			return err
 		})

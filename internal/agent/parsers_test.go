@@ -35,7 +35,28 @@ var keyFiles = map[string]string{
 
 func TestKeysAreMatchedHoweverTheyAreWritten(t *testing.T) {
 	for file, want := range keyFiles {
-		assert.Equal(t, want, string(editKeys([]byte(file), rotation)), "%q", file)
+		edited, _ := editKeys([]byte(file), rotation, keyOptions{})
+		assert.Equal(t, want, string(edited), "%q", file)
+	}
+}
+
+func TestOptionsCarryOverToTheNextKey(t *testing.T) {
+	const office, vpn = `from="10.0.0.0/8",no-pty `, `from="192.0.2.1, 192.0.2.2" `
+	old, added := hostspec.Keys{Authorize: revokedKey}, hostspec.Keys{Authorize: currentKey}
+	for name, steps := range map[string][]hostspec.Keys{
+		"before the old key is revoked":    {old, added},
+		"in one step":                      {rotation},
+		"on a host that joins by that key": {added, added, rotation},
+	} {
+		file, known := []byte(office+revokedKey+"\n"+vpn+revokedKey+"\n"), keyOptions{}
+		for _, keys := range steps {
+			file, known = editKeys(file, keys, known)
+		}
+		want := office + currentKey + "\n" + vpn + currentKey + "\n"
+		assert.Equal(t, 2, strings.Count(string(file), currentKey), name)
+		assert.Contains(t, string(file), want, name)
+		file, _ = editKeys(nil, rotation, known)
+		assert.Equal(t, want, string(file), "%s, and when the file is lost", name)
 	}
 }
 
@@ -44,11 +65,12 @@ func FuzzEditKeys(f *testing.F) {
 		f.Add([]byte(file))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		edited := editKeys(file, rotation)
+		edited, _ := editKeys(file, rotation, keyOptions{})
 		require.Contains(t, string(edited), "AAAAcurrent")
 		text, _ := decodeText(edited)
 		for line := range strings.Lines(text) {
-			require.NotEqual(t, revokedKey, keyOn(line))
+			_, key := keyOn(line)
+			require.NotEqual(t, revokedKey, key)
 		}
 	})
 }

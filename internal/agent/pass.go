@@ -36,7 +36,10 @@ func (h *host) newPass(core *hostspec.Core, live hostspec.Live) *pass {
 	usable.Services = slices.DeleteFunc(slices.Clone(usable.Services), func(service hostspec.Service) bool {
 		return slices.ContainsFunc(service.Needs, func(path string) bool { return !containsFold(present, path) })
 	})
-	d := desired{core: &usable, live: live, node: h.state.Node, network: h.state.Network}
+	d := desired{core: &usable, live: live, node: h.state.Node}
+	if !h.state.Network.Detached {
+		d.network = h.state.Network
+	}
 	return &pass{host: h, desired: d, thorough: true, hold: h.state.Hold}
 }
 

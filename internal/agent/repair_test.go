@@ -209,7 +209,14 @@ func TestNodeFollowsItsAddressButNotItsDefaultRoute(t *testing.T) {
 	assert.Empty(t, started())
 
 	r = joined(t, func(c *simhost.Config) { move("127.0.0.8")(&c.Knobs) })
-	r.Tune(move("127.0.0.9"))
+	started = r.watch(simhost.ServiceStarted)
+	for _, address := range []string{"127.0.0.9", "127.0.0.8", "127.0.0.9"} {
+		r.Tune(move(address))
+		r.passTime(time.Minute)
+		requireConverged(t, r.apply())
+	}
+	assert.Empty(t, started(), "no loss has lasted")
+	r.passTime(2 * time.Minute)
 	requireConverged(t, r.apply())
 	kubelet, err := r.administrator().Service("kubelet")
 	require.NoError(t, err)

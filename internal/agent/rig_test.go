@@ -212,6 +212,8 @@ func (r *rig) betweenPasses(change func()) {
 	change()
 }
 
+func (r *rig) passTime(d time.Duration) { r.Tune(func(k *simhost.Knobs) { k.ClockOffset += d }) }
+
 func (r *rig) powerCycle() {
 	r.Off()
 	require.NoError(r.t, r.On())

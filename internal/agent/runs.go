@@ -17,14 +17,6 @@ const (
 	firstMoment = time.Second
 )
 
-// boot is what the agent's processes know together about the current boot.
-type boot struct {
-	ID string `json:"id"`
-	// Runs has the services that have run and that the agent has not stopped. So one that is here and is stopped
-	// has crashed, or an administrator has stopped it.
-	Runs map[string]run `json:"runs,omitempty"`
-}
-
 // run is the latest start of a service.
 type run struct {
 	Since time.Time `json:"since"`

@@ -105,6 +105,7 @@ func (p *pass) runServices(ctx context.Context) {
 			startable = append(startable, service)
 		}
 	}
+	p.allRunning = len(running) == len(p.core.Services)
 	p.watchCertificate(containsFold(running, kubeletService))
 	if !p.restarting && !p.awaitsRestart(p.core) {
 		p.startServices(ctx, startable, running)
@@ -148,7 +149,9 @@ func (p *pass) start(ctx context.Context, service hostspec.Service) bool {
 			}
 		}
 		if isOverlay(service) {
-			p.expectNetwork(networkMakingTime)
+			if err := p.prepareOverlay(ctx); err != nil {
+				return err
+			}
 		}
 		if err := p.sys.StartService(ctx, service.Name); err != nil {
 			words := p.lastError(service, next.LogStart)

@@ -38,7 +38,7 @@ type state struct {
 	Rejoin   bool           `json:"rejoin,omitempty"`
 	Adopting bool           `json:"adopting,omitempty"`
 	Leaving  *hostspec.Core `json:"leaving,omitempty"`
-	// FeatureBoot is the boot in which the Containers feature was installed.
+	// FeatureBoot is the boot in which the Containers feature was installed and asked for a restart.
 	FeatureBoot string `json:"featureBoot,omitempty"`
 	// Attempts are the boots in which a change was made that has yet to survive a restart.
 	Attempts []string `json:"attempts,omitempty"`
@@ -48,13 +48,32 @@ type state struct {
 	Boot    boot              `json:"boot,omitzero"`
 	Repairs []hostspec.Repair `json:"repairs,omitempty"`
 	// Certified says that the kubelet has had a certificate since it was started.
-	Certified bool         `json:"certified,omitempty"`
-	Network   builtNetwork `json:"network,omitzero"`
-	// NetworkDue is when to stop waiting for the overlay to make a pod network that is missing.
-	NetworkDue time.Time `json:"networkDue,omitzero"`
-	Inventory  inventory `json:"inventory"`
+	Certified  bool         `json:"certified,omitempty"`
+	Network    builtNetwork `json:"network,omitzero"`
+	KeyOptions keyOptions   `json:"keyOptions,omitzero"`
+	Inventory  inventory    `json:"inventory"`
 	// Hashes spares reading a file whose size and time are unchanged. Its keys are paths in lower case.
 	Hashes map[string]knownHash `json:"hashes"`
+}
+
+// boot is what the agent's processes know together about the current boot.
+type boot struct {
+	ID string `json:"id"`
+	// Runs has the services that have run and that the agent has not stopped. So one that is here and is stopped
+	// has crashed, or an administrator has stopped it.
+	Runs map[string]run `json:"runs,omitempty"`
+	// Installing says that the Containers feature's installer was started and has not answered.
+	Installing bool `json:"installing,omitempty"`
+	// NetworkDue is set while the overlay owes a pod network, and says when to stop waiting for it.
+	NetworkDue time.Time `json:"networkDue,omitzero"`
+	// Begun is the last pod network that was seen half made.
+	Begun string `json:"begun,omitempty"`
+	// HNSProcess is the one to which kube-proxy gave its policies.
+	HNSProcess uint32 `json:"hnsProcess,omitempty"`
+	// AddressLost is since when the host has lacked the node's address.
+	AddressLost time.Time `json:"addressLost,omitzero"`
+	// Setbacks are the changes that failed and that the node can do without.
+	Setbacks []setback `json:"setbacks,omitempty"`
 }
 
 // inventory is what the agent added to the host. Services are known by their mark instead.

@@ -148,6 +148,12 @@ type Facts struct {
 	Addresses  []netip.Addr
 	// DefaultAddress is that of the interface with the best default route.
 	DefaultAddress netip.Addr
+	// StaticAddresses are those that DHCP did not give.
+	StaticAddresses []netip.Addr
+	// DeviceLessNICDisabled is the Host Networking Service's setting of that name.
+	DeviceLessNICDisabled bool
+	// HNSProcess is the process of that service, or 0 while it has none.
+	HNSProcess uint32
 }
 
 // ErrDiskFull is matched, with errors.Is, by a write that found no space.

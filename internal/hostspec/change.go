@@ -50,6 +50,7 @@ const (
 	ClearNetwork    ChangeKind = "ClearNetwork"
 	AttachNetwork   ChangeKind = "AttachNetwork"
 	RestartOverlay  ChangeKind = "RestartOverlay"
+	RefreshProxy    ChangeKind = "RefreshProxy"
 	LeaveCluster    ChangeKind = "LeaveCluster"
 	// MoreChanges counts those that a long list leaves out.
 	MoreChanges ChangeKind = "MoreChanges"
@@ -85,6 +86,7 @@ var changeWords = map[ChangeKind]string{
 	ClearNetwork:    "clear what is left of the last pod network",
 	AttachNetwork:   "attach to the pod network *",
 	RestartOverlay:  "restart the overlay, which has made no pod network",
+	RefreshProxy:    "restart *, whose policies were lost as HNS restarted",
 	LeaveCluster:    "delete the node's credentials and networks",
 	MoreChanges:     "* more changes",
 }

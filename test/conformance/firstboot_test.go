@@ -57,11 +57,11 @@ func runBoots(t *testing.T, platform configv1.PlatformType, args ...string) boot
 }
 
 func TestFirstBootOnAWSRetriesTheInstallAndKeepsTheMetadataRoute(t *testing.T) {
-	got := runBoots(t, "AWS", "-Login", "Guest")
+	got := runBoots(t, "AWS", "-Login", "Guest", "-Launcher", "2.0.2107")
 	const install = "install OpenSSH.Server~~~~0.0.1.0"
 	assert.Equal(t, []string{
 		"enable Administrator", install, install, install, "open 10250", "open 9182", "open 22", anyProfile,
-		"sshd Automatic", "restart sshd", "run msiexec.exe", protect, "authorize",
+		"sshd Automatic", "restart sshd", protect, "authorize",
 	}, got.First.Calls)
 	assert.Equal(t, "run-task add-routes --persistent", got.First.Task)
 	assert.GreaterOrEqual(t, len(got.First.Password), 32)
@@ -72,4 +72,10 @@ func TestFirstBootOnAzureUsesThePreinstalledServerAndLeavesAdministratorDisabled
 	got := runBoots(t, "Azure", "-Login", "capi", "-Preinstalled")
 	assert.Equal(t, []string{"open 10250", "open 9182", anyProfile, "sshd Automatic", "restart sshd", protect, "authorize"}, got.First.Calls)
 	assert.Empty(t, got.First.Password)
+}
+
+func TestFirstBootAuthorizesTheKeyWhateverFailsAndNeverUpgradesItsOwnLauncher(t *testing.T) {
+	got := runBoots(t, "AWS", "-Login", "Guest", "-Preinstalled", "-Failing", "Set-LocalUser Get-CimInstance Restart-Service")
+	assert.Equal(t, []string{"open 10250", "open 9182", anyProfile, "sshd Automatic", protect, "authorize"}, got.First.Calls)
+	assert.Empty(t, got.First.Task, "this EC2Launch is too old for that task")
 }

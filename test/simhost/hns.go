@@ -121,6 +121,15 @@ func (p *Process) HNSEndpoints(name string) (addresses []netip.Addr, err error) 
 	return addresses, err
 }
 
+// CrashHNS gives the Host Networking Service a new process, which has the old one's networks.
+func (h *Host) CrashHNS() {
+	h.mu.Lock()
+	defer h.unlock()
+	if h.boot != nil {
+		h.boot.hnsCrashes++
+	}
+}
+
 func (h *Host) hasSwitch() bool {
 	for _, n := range h.networks {
 		if !n.deleted {

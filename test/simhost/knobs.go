@@ -13,6 +13,8 @@ type Knobs struct {
 	RebootTime time.Duration
 	// FeatureTime is how long the Containers feature takes to install.
 	FeatureTime time.Duration
+	// FeatureShowsEarly makes it look as if it were in effect as soon as it is installed.
+	FeatureShowsEarly bool
 	// BootKeys, when set, replace the authorized keys at each boot, as persistent user data does on AWS.
 	BootKeys []string
 
@@ -25,6 +27,8 @@ type Knobs struct {
 	ClockOffset      time.Duration
 	// OtherAddress, when set, is a second address of the host, and holds the default route.
 	OtherAddress netip.Addr
+	// StaticAddress says that DHCP did not give the host its address. DeviceLessNICDisabled is the setting of HNS.
+	StaticAddress, DeviceLessNICDisabled bool
 	// APIUnresolvable and APIUnreachable fail the lookup of the API server, and the connection to it.
 	APIUnresolvable, APIUnreachable bool
 

@@ -32,11 +32,17 @@ func (p *Process) Facts() (facts agent.Facts, err error) {
 			Server:           !h.knobs.Workstation,
 			Administrator:    !h.knobs.NotAdministrator,
 			SetupComplete:    !h.knobs.SetupRunning,
-			Containers:       h.containers,
+			Containers:       h.containers || h.containersInstalled && h.knobs.FeatureShowsEarly,
 			FreeBytes:        uint64(max(0, h.disk.free)),
 			Now:              time.Now().Add(h.knobs.ClockOffset),
 			Addresses:        h.addresses(),
 			DefaultAddress:   h.defaultAddress(),
+			HNSProcess:       1000 + h.boot.hnsCrashes,
+
+			DeviceLessNICDisabled: h.knobs.DeviceLessNICDisabled,
+		}
+		if h.knobs.StaticAddress {
+			facts.StaticAddresses = []netip.Addr{h.defaultAddress()}
 		}
 		return nil
 	})

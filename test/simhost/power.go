@@ -20,6 +20,7 @@ type boot struct {
 	watches      []watch
 	manager      *Process
 	lockHolder   *Process
+	hnsCrashes   uint32
 	shuttingDown bool
 	// wireBusyUntil is when the bytes received so far would have arrived over the simulated link.
 	wireBusyUntil time.Time

@@ -120,10 +120,10 @@ func (l *life) lookOnly(t *testing.T) {
 	assert.False(t, status.Installed)
 	assert.NotEmpty(t, status.Identity.BootID)
 
-	const setup = `[HKEY_LOCAL_MACHINE\Software\Microsoft\Windows\CurrentVersion\Setup\State]` + "\n" + `"ImageState"="%s"` + "\n"
-	l.Import(fmt.Sprintf(setup, "IMAGE_STATE_SPECIALIZE_RESEAL_TO_OOBE"))
+	const setup = `[HKEY_LOCAL_MACHINE\System\Setup]` + "\n" + `"OOBEInProgress"=dword:%08x` + "\n"
+	l.Import(fmt.Sprintf(setup, 1))
 	status = l.ask(t, hostspec.Request{Verb: hostspec.Apply, Drained: true})
-	l.Import(fmt.Sprintf(setup, "IMAGE_STATE_COMPLETE"))
+	l.Import(fmt.Sprintf(setup, 0))
 	require.NotNil(t, status.Problem)
 	assert.Equal(t, hostspec.WindowsSetupRunning, status.Problem.Kind)
 	assert.NoDirExists(t, l.Path(`C:\k`))
@@ -141,9 +141,11 @@ func (l *life) join(t *testing.T) {
 	require.Equal(t, 1, l.restartsOrdered(t))
 	require.Zero(t, l.starts(runtimeLog))
 
-	// Wine only logs the order, so the test does what Windows would: it restarts, and the feature's service is there.
-	output, err := l.Run("sc", "create", "vmcompute", "binpath=", `C:\windows\system32\vmcompute.exe`)
-	require.NoError(t, err, output)
+	// Wine only logs the order, so the test does what Windows would: it restarts, and the feature's services are there.
+	for _, service := range []string{"hns", "vmcompute"} {
+		output, err := l.Run("sc", "create", service, "binpath=", `C:\windows\system32\`+service+".exe")
+		require.NoError(t, err, output)
+	}
 	l.Reboot()
 
 	after := l.mustConverge(t, order)

@@ -76,7 +76,7 @@ const server2022 = `
 "ServicesPipeTimeout"="120000"
 
 [HKEY_LOCAL_MACHINE\Software\Microsoft\Windows\CurrentVersion\Setup\State]
-"ImageState"="IMAGE_STATE_COMPLETE"
+"ImageState"="IMAGE_STATE_UNDEPLOYABLE"
 `
 
 // Import applies the sections of a .reg file.

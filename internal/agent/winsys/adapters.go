@@ -15,6 +15,8 @@ import (
 type adapter struct {
 	index, metric uint32
 	addresses     []netip.Prefix
+	// static are those of them that were set by hand.
+	static []netip.Addr
 }
 
 func readAdapters() ([]adapter, error) {
@@ -39,6 +41,9 @@ func usableAdapters(first *windows.IpAdapterAddresses) (usable []adapter) {
 			address, _ := netip.AddrFromSlice(unicast.Address.IP())
 			if address.IsGlobalUnicast() && unicast.DadState != windows.IpDadStateDuplicate {
 				found.addresses = append(found.addresses, netip.PrefixFrom(address, int(unicast.OnLinkPrefixLength)))
+				if unicast.PrefixOrigin == windows.IpPrefixOriginManual {
+					found.static = append(found.static, address)
+				}
 			}
 		}
 		if listed.OperStatus == windows.IfOperStatusUp && len(found.addresses) > 0 {

@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
+
+	"github.com/winch-operator/winch/internal/agent"
 )
 
 const featuresKey = `SOFTWARE\Microsoft\Windows\CurrentVersion\Component Based Servicing\Notifications\OptionalFeatures\`
@@ -31,20 +33,23 @@ func dismOutcome(code uint32) (restart bool, err error) {
 	return false, fmt.Errorf(`enable the Containers feature: dism exited with %#x; see C:\Windows\Logs\DISM\dism.log`, code)
 }
 
-// containersInEffect looks for the Host Compute Service, which the feature brings with its restart. Hyper-V and the
-// Virtual Machine Platform bring it too, so beside those the feature must also be selected.
-func containersInEffect() (bool, error) {
-	compute, computeErr := serviceExists("vmcompute")
-	hyperV, hyperVErr := serviceExists("vmms")
+// readContainers asks the service manager for the two services that the feature brings with its restart. The registry
+// may list them sooner. Hyper-V and the Virtual Machine Platform bring them too, so beside those the feature must
+// also be selected.
+func readContainers(facts *agent.Facts) error {
+	if !facts.Administrator {
+		return nil // The service manager may refuse such a login, which must still be told what is wrong.
+	}
+	hns, hasHNS, hnsErr := queryService("hns")
+	_, hasCompute, computeErr := queryService("vmcompute")
+	hyperV, hyperVErr := machineValue(servicesKey+"vmms", "ImagePath", registry.Key.GetStringValue)
 	platform, platformErr := featureSelected("VirtualMachinePlatform")
 	selected, selectedErr := featureSelected("Containers")
-	return compute && (selected || !hyperV && !platform), errors.Join(computeErr, hyperVErr, platformErr, selectedErr)
-}
-
-// serviceExists works for any login, which may not be allowed to ask the service manager.
-func serviceExists(name string) (bool, error) {
-	command, err := machineValue(servicesKey+name, "ImagePath", registry.Key.GetStringValue)
-	return command != "", err
+	// This serves only a warning, so a value that cannot be read counts as not set.
+	disabled, _ := machineValue(servicesKey+`hns\State`, "DeviceLessNicDisabled", registry.Key.GetIntegerValue)
+	facts.Containers = hasHNS && hasCompute && (selected || hyperV == "" && !platform)
+	facts.HNSProcess, facts.DeviceLessNICDisabled = hns.ProcessId, disabled == 1
+	return errors.Join(hnsErr, computeErr, hyperVErr, platformErr, selectedErr)
 }
 
 func featureSelected(name string) (bool, error) {

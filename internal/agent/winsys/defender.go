@@ -4,17 +4,14 @@ package winsys
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 
-	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/svc"
-	"golang.org/x/sys/windows/svc/mgr"
 )
 
 func (system) SetDefenderExclusion(ctx context.Context, executable string, excluded bool) error {
-	if running, err := defenderRuns(); !running {
+	// Its settings fail where Defender is uninstalled or has made way for another product.
+	if status, _, err := queryService("WinDefend"); status.State != svc.Running {
 		return err
 	}
 	call := wmiCall{
@@ -28,17 +25,4 @@ func (system) SetDefenderExclusion(ctx context.Context, executable string, exclu
 		return fmt.Errorf("change Defender's exclusion of %s: %w", executable, err)
 	}
 	return nil
-}
-
-// defenderRuns is false where Defender is uninstalled or has made way for another product. Its settings fail there.
-func defenderRuns() (running bool, err error) {
-	err = withService("WinDefend", windows.SERVICE_QUERY_STATUS, func(service *mgr.Service) error {
-		status, err := service.Query()
-		running = status.State == svc.Running
-		return err
-	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	return running, err
 }

@@ -18,7 +18,7 @@ import (
 
 const (
 	versionKey     = `SOFTWARE\Microsoft\Windows NT\CurrentVersion`
-	setupKey       = `SOFTWARE\Microsoft\Windows\CurrentVersion\Setup\State`
+	setupKey       = `SYSTEM\Setup`
 	environmentKey = `SYSTEM\CurrentControlSet\Control\Session Manager\Environment`
 	// workstation is VER_NT_WORKSTATION. The other product types are servers.
 	workstation = 1
@@ -36,7 +36,7 @@ func (system) UnsetMachineVariable(name string) error {
 
 func (system) Facts() (agent.Facts, error) {
 	facts := agent.Facts{Now: time.Now()}
-	err := errors.Join(readLogin(&facts), readNames(&facts), readWindows(&facts), readHardware(&facts), readAddresses(&facts))
+	err := errors.Join(readLogin(&facts), readNames(&facts), readWindows(&facts), readContainers(&facts), readHardware(&facts), readAddresses(&facts))
 	return facts, err
 }
 
@@ -64,15 +64,16 @@ func readNames(facts *agent.Facts) error {
 	return errors.Join(nameErr, suffixErr, pendingErr)
 }
 
-func readWindows(facts *agent.Facts) (err error) {
+func readWindows(facts *agent.Facts) error {
 	version := windows.RtlGetVersion()
 	revision, revisionErr := machineValue(versionKey, "UBR", registry.Key.GetIntegerValue)
-	setup, setupErr := machineValue(setupKey, "ImageState", registry.Key.GetStringValue)
+	// ImageState would not do: it can stay incomplete for ever on a server that works.
+	setup, setupErr := machineValue(setupKey, "SystemSetupInProgress", registry.Key.GetIntegerValue)
+	welcome, welcomeErr := machineValue(setupKey, "OOBEInProgress", registry.Key.GetIntegerValue)
 	facts.Build, facts.Revision = version.BuildNumber, uint32(revision)
 	facts.Server = version.ProductType != workstation
-	facts.SetupComplete = setup == "IMAGE_STATE_COMPLETE"
-	facts.Containers, err = containersInEffect()
-	return errors.Join(err, revisionErr, setupErr)
+	facts.SetupComplete = setup == 0 && welcome == 0
+	return errors.Join(revisionErr, setupErr, welcomeErr)
 }
 
 func readHardware(facts *agent.Facts) error {
@@ -101,5 +102,8 @@ func readAddresses(facts *agent.Facts) error {
 	}
 	way, err := readExit(adapters)
 	facts.Addresses, facts.DefaultAddress = addressesOf(adapters), way.address
+	for _, adapter := range adapters {
+		facts.StaticAddresses = append(facts.StaticAddresses, adapter.static...)
+	}
 	return err
 }

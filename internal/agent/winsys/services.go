@@ -68,6 +68,18 @@ func (system) Service(name string) (state agent.ServiceState, err error) {
 	return state, err
 }
 
+// queryService gives the status of one of Windows' own services, which a host may lack.
+func queryService(name string) (status svc.Status, found bool, err error) {
+	err = withService(name, windows.SERVICE_QUERY_STATUS, func(service *mgr.Service) (err error) {
+		status, err = service.Query()
+		return err
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return status, false, nil
+	}
+	return status, err == nil, err
+}
+
 func readConfig(name string) (agent.ServiceConfig, error) {
 	key := servicesKey + name
 	line, lineErr := machineValue(key, "ImagePath", registry.Key.GetStringValue)

@@ -51,7 +51,7 @@ func Load(dir string) (*Payload, error) {
 	}
 	_ = readers.Wait() // Faults are taken in layout order, so that the same payload gives the same message.
 
-	p := &Payload{hashes: map[Program]string{}, byHash: map[string]file{}, kubeletVersion: stamps.version}
+	p := &Payload{hashes: map[Program]string{}, byHash: map[string]file{}}
 	digest := sha256.New()
 	for i, place := range layout {
 		if place.optional && errors.Is(faults[i], fs.ErrNotExist) {
@@ -67,8 +67,8 @@ func Load(dir string) (*Payload, error) {
 		p.hashes[place.program], p.byHash[hash] = hash, files[i]
 		fmt.Fprintln(digest, hash, place.program)
 	}
-	if p.kubeletVersion == "" {
-		return nil, unusable(fmt.Errorf("%s holds no version, which Kubernetes' own build stamps into it", Kubelet))
+	if p.kubeletVersion, err = readVersion(dir, stamps.version); err != nil {
+		return nil, unusable(err)
 	}
 	p.digest = hex.EncodeToString(digest.Sum(nil))
 	return p, nil

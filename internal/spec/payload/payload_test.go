@@ -106,3 +106,18 @@ func TestOnlyALaterMinorVersionIsTooNew(t *testing.T) {
 	assert.ErrorContains(t, payload.CheckSkew(release, "v1.35.9"), "newer than the API server")
 	assert.Error(t, payload.CheckSkew(release, ""))
 }
+
+func TestAStatedVersionStandsInForAStampThatIsMissedOrWrong(t *testing.T) {
+	for _, stamped := range []string{"unstamped", "v1.2.3"} {
+		files := payloadtest.Files(stamped)
+		for _, text := range []string{"v1.34.3+abc", "1.34.3+abc\n", "\ufeffKubernetes v1.34.3+abc\r\n"} {
+			files["kubelet-version"] = text
+			assert.Equal(t, "v1.34.3+abc", payloadtest.Load(t, files).KubeletVersion(), "%q", text)
+		}
+		for _, text := range []string{"", "4.20", "v1.34.3\nv1.35.0"} {
+			files["kubelet-version"] = text
+			_, err := payload.Load(payloadtest.Write(t, files))
+			assert.ErrorContains(t, err, "kubelet-version must hold one version", "%q", text)
+		}
+	}
+}

@@ -2,15 +2,41 @@ package payload
 
 import (
 	"bytes"
+	"fmt"
 	"regexp"
+	"strings"
 )
 
-const maxStampSize = 128
+const (
+	maxStampSize = 128
+	// versionFile names the kubelet's version for a build in which the scanner finds none, or a wrong one.
+	versionFile = "kubelet-version"
+)
 
 var (
 	stampStart = []byte("v1.")
 	stamp      = regexp.MustCompile(`^(v1\.\d{1,4}\.\d{1,4}(?:[-+][0-9A-Za-z.+-]+)?)\x00`)
 )
+
+// readVersion gives the version that the payload states, or else the one that was found in the kubelet.
+func readVersion(dir, stamped string) (string, error) {
+	text, stated, err := readNote(dir, versionFile)
+	switch {
+	case err != nil:
+		return "", err
+	case !stated && stamped == "":
+		return "", fmt.Errorf("%s holds no version that Winch can find, so write it, such as v1.34.3, to the file %s at the top of the payload", Kubelet, versionFile)
+	case !stated:
+		return stamped, nil
+	}
+	// The output of `kubelet --version` will do.
+	version := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(text)), "kubernetes ")
+	version = "v" + strings.TrimPrefix(version, "v")
+	if match := stamp.FindStringSubmatch(version + "\x00"); match == nil || match[1] != version {
+		return "", fmt.Errorf("%s must hold one version, such as v1.34.3, in UTF-8", versionFile)
+	}
+	return version, nil
+}
 
 // versionScanner finds the version in a stream of a Kubernetes executable.
 //

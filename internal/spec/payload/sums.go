@@ -23,28 +23,34 @@ var sumLine = regexp.MustCompile(`^([0-9a-fA-F]{64})\s+\*?(?:.*[/\\])?([^/\\]+)$
 type sums map[Program]string
 
 func readSums(dir string) (sums, error) {
-	path := filepath.Join(dir, sumsFile)
+	text, found, err := readNote(dir, sumsFile)
+	if !found {
+		return nil, err
+	}
+	return parseSums(text)
+}
+
+// readNote reads a small text file that a payload may lack.
+func readNote(dir, name string) (text string, found bool, err error) {
+	path := filepath.Join(dir, name)
 	source, size, err := openRegular(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return "", false, nil
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return "", false, fmt.Errorf("%s: %w", path, err)
 	}
 	defer source.Close()
 	if size > MaxSumsSize {
-		return nil, fmt.Errorf("%s is over the limit of %d KiB", path, MaxSumsSize>>10)
+		return "", false, fmt.Errorf("%s is over the limit of %d KiB", path, MaxSumsSize>>10)
 	}
-	text, err := io.ReadAll(source)
-	if err != nil {
-		return nil, err
-	}
-	return parseSums(string(text))
+	data, err := io.ReadAll(source)
+	return strings.TrimPrefix(string(data), "\ufeff"), err == nil, err
 }
 
 func parseSums(text string) (sums, error) {
 	listed := sums{}
-	for i, line := range strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}

@@ -85,7 +85,7 @@ func kubeletConfig(serviceCIDR netip.Prefix) []byte {
 		MaxPods:                  250,
 		KubeAPIQPS:               new(int32(50)),
 		KubeAPIBurst:             100,
-		EvictionHard:             map[string]string{"nodefs.available": "10%", "imagefs.available": "15%"},
+		EvictionHard:             map[string]string{"memory.available": "500Mi", "nodefs.available": "10%", "imagefs.available": "15%"},
 		SystemReserved:           map[string]string{"cpu": "500m", "memory": "2Gi", "ephemeral-storage": "1Gi"},
 		FeatureGates:             map[string]bool{"NodeLogQuery": true, "RotateKubeletServerCertificate": true},
 

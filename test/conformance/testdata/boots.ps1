@@ -1,5 +1,5 @@
 # Runs a first-boot script on a pretend Windows, boot after boot, and prints what each did as JSON.
-param([string]$Path, [string]$Root, [string]$Login, [switch]$Preinstalled)
+param([string]$Path, [string]$Root, [string]$Login, [switch]$Preinstalled, [string]$Launcher = '2.0.999', [string]$Failing)
 
 $errors = $null
 $tokens = $null
@@ -14,7 +14,7 @@ $keys = "$Root/ProgramData/ssh/administrators_authorized_keys"
 # As text, 2.0.999 sorts after the version that is needed.
 $launch = "$Root/Program Files/Amazon/EC2Launch/EC2Launch.exe"
 Set-Content $launch "#!/bin/sh`nif [ `$1 = version ]; then cat '$Root/version'; else echo `"`$*`" >'$Root/task'; fi"
-Set-Content "$Root/version" '2.0.999'
+Set-Content "$Root/version" $Launcher
 chmod +x $launch
 
 $pc = @{ Sshd = [bool]$Preinstalled; Failures = 2; Enabled = $false; Guid = 'first'; Rules = @(); Calls = @(); Password = '' }
@@ -40,17 +40,18 @@ function Start-Service {
   if (-not (Test-Path $config)) { Set-Content $config '#PubkeyAuthentication yes', '#PasswordAuthentication yes', 'Match Group administrators' }
 }
 function Restart-Service($Name) { Record "restart $Name" }
-function Start-Process($FilePath) { Record "run $FilePath"; Set-Content "$Root/version" '2.0.2107' }
+function Start-Process($FilePath) { Record "run $FilePath" }
 function Get-ItemProperty { @{ MachineGuid = $pc.Guid } }
 function Get-CimInstance { @{ UUID = 'hardware' } }
 function Get-Acl { [pscustomobject]@{ Sddl = '' } | Add-Member ScriptMethod SetSecurityDescriptorSddlForm { $this.Sddl = $args[0] } -PassThru }
 function Set-Acl($Path, $AclObject) { Record "protect $($AclObject.Sddl)" }
 function Move-Item { Record 'authorize'; Microsoft.PowerShell.Management\Move-Item @args }
+foreach ($name in -split $Failing) { Set-Item "function:$name" { throw 'it failed' } }
 
 function Boot {
   $pc.Calls = @()
   # Tags fail as commands, as they do on Azure.
-  $null = & $Path 2>$null
+  $null = & $Path 2>$null 3>$null
   @{
     Calls = $pc.Calls; Password = $pc.Password; Keys = [IO.File]::ReadAllText($keys); Config = [IO.File]::ReadAllText($config)
     Task = "$(Get-Content "$Root/task" -ErrorAction Ignore)"
