@@ -12,6 +12,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/text/unicode/norm"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,14 +56,16 @@ func (k checker) check(ctx context.Context, d document) (finding.List, error) {
 
 func (k checker) checkContent(ctx context.Context, d document) (finding.List, error) {
 	// A near miss is refused rather than skipped, which would read as a pass.
-	is := func(kind string) bool { return canonical(d.Kind) == canonical(kind) }
-	switch name := canonical(d.Name); {
+	is := func(kind string) bool {
+		return finding.Closest(norm.NFKC.String(canonical(d.Kind)), []string{kind}) != ""
+	}
+	switch name := canonical(norm.NFKC.String(d.Name)); {
 	// Helm's Chart.yaml has an apiVersion, but is no object.
 	case d.Kind == "" && name != "":
 		return nil, errors.New("kind is missing")
 	case name != d.Name && slices.Contains(placement.ObjectNames, name):
 		return nil, fmt.Errorf("write `name: %s`", name)
-	case is("MachineSet") && !strings.HasPrefix(d.APIVersion, "cluster.x-k8s.io/"):
+	case is("MachineSet") && !strings.Contains(d.APIVersion, "cluster.x-k8s.io/"):
 		return apply(ctx, k, d, machinev1beta1.GroupVersion.WithKind("MachineSet"), names.MachineAPINamespace, k.machineSet)
 	case is("Secret") && name == names.PrivateKeySecret:
 		return apply(ctx, k, d, coreKind("Secret"), k.namespace, privateKey)
@@ -70,7 +73,7 @@ func (k checker) checkContent(ctx context.Context, d document) (finding.List, er
 		return apply(ctx, k, d, coreKind("Secret"), names.MachineAPINamespace, k.userData)
 	case is("ConfigMap") && name == names.InstanceList:
 		return apply(ctx, k, d, coreKind("ConfigMap"), k.namespace, k.list(ctx, d.Namespace))
-	case is("Node") && d.APIVersion == "v1":
+	case canonical(d.Kind) == "node" && d.APIVersion == "v1":
 		return apply(ctx, k, d, coreKind("Node"), "", guard.Node)
 	default:
 		return nil, errNoRules

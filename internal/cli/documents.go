@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -126,7 +127,7 @@ func decode(text []byte, visit func(document)) error {
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
 			return result
 		} else if err != nil {
-			return err
+			return explainSyntax(text, err)
 		}
 		if err := flatten(raw, metav1.TypeMeta{}, 0, visit); err == nil {
 			result = nil
@@ -134,6 +135,18 @@ func decode(text []byte, visit func(document)) error {
 			return err
 		}
 	}
+}
+
+// invisible matches what pasting leaves in YAML and an editor does not show.
+var invisible = regexp.MustCompile(`(?m)^ *\t|\x{a0}`)
+
+// explainSyntax adds the likely cause to a parser's error, which does not name it.
+func explainSyntax(text []byte, err error) error {
+	at := invisible.FindIndex(text)
+	if at == nil || yaml.IsJSONBuffer(text) {
+		return err
+	}
+	return fmt.Errorf("%w; line %d has a tab or a non-breaking space where YAML needs plain spaces", err, bytes.Count(text[:at[0]], []byte("\n"))+1)
 }
 
 // flatten visits an object, or the items of a list. The API server leaves the kind off those of a typed list.

@@ -75,6 +75,11 @@ func TestValidateRefusesWhatItCannotRead(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "holds no Kubernetes object",
 		strings.Replace(badList, "windows-instances", "Windows-Instances.", 1): "`name: windows-instances`",
+		strings.Replace(badList, "ConfigMap", "ConfigMpa", 1):                  "`kind: ConfigMap`",
+		strings.Replace(badList, "ConfigMap", "ＣｏｎｆｉｇＭａｐ", 1):                  "`kind: ConfigMap`",
+		"kind: MachineSets\napiVersion: machine.openshift.io/v1beta1\n":        "`kind: MachineSet`",
+		strings.Replace(badList, "  name", "\tname", 1):                        "line 4 has a tab",
+		strings.Replace(badList, "kind: ", "kind:\u00a0", 1):                   "line 2 has a tab or a non-breaking space",
 		"just words":          "holds no Kubernetes object",
 		badList + "---\na: [": "document 2",
 		strings.Replace(badList, "ConfigMap", "configmap", 1):     "`kind: ConfigMap`",
