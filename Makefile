@@ -21,7 +21,7 @@ MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
 OPTIONAL_TOOLS := machine-api wine ld /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
 WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
-BENCH_PACKAGES   := ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench
+BENCH_PACKAGES   := ./internal/agent ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench
 GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
 
 .DEFAULT_GOAL := help

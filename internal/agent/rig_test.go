@@ -26,7 +26,7 @@ const patience = time.Minute
 // rig is a simulated host, and the operator's side of the wire to it.
 type rig struct {
 	*simhost.Host
-	t      *testing.T
+	t      testing.TB
 	ctx    context.Context
 	signer ssh.Signer
 	conn   *remote.Host
@@ -60,7 +60,7 @@ func keyLine(signer ssh.Signer) string {
 	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(signer.PublicKey())))
 }
 
-func newRig(t *testing.T, configure ...options) *rig {
+func newRig(t testing.TB, configure ...options) *rig {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*patience)
 	t.Cleanup(cancel)
 	r := &rig{t: t, ctx: ctx, signer: newSigner(), agent: agentImage, blobs: map[string][]byte{}}
@@ -80,7 +80,7 @@ func newRig(t *testing.T, configure ...options) *rig {
 	return r
 }
 
-func joined(t *testing.T, configure ...options) *rig {
+func joined(t testing.TB, configure ...options) *rig {
 	r := newRig(t, configure...)
 	r.join()
 	return r
@@ -249,7 +249,7 @@ func (r *rig) watchChanges() func() []string {
 	}
 }
 
-func requireConverged(t *testing.T, status hostspec.Status) {
+func requireConverged(t testing.TB, status hostspec.Status) {
 	t.Helper()
 	require.True(t, status.Converged(), "%+v, problem %+v", status, status.Problem)
 }
