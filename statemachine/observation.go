@@ -1,34 +1,46 @@
 package statemachine
 
-import "github.com/winch-operator/winch/internal/reason"
+import (
+	"time"
 
-// Observation is all that the choice of a host's next step depends on.
+	"github.com/winch-operator/winch/internal/reason"
+)
+
+// Observation is all that the choice of a host's next step depends on. Its reasons are only passed on, to be shown.
 type Observation struct {
+	Progress
+	Now  time.Time
 	Fate Fate
-	// Hold, when set, forbids all work on the host. Note is trouble that forbids nothing.
-	Hold, Note reason.Reason
 
 	// Claimed says that the host has been given a node name, and so may have been changed.
 	Claimed bool
-	// Joined says that the host has been a node, so that disturbing it takes a slot and a drain.
+	// Joined says that the host has been a node, so that changing it takes a turn.
 	Joined bool
-	// Outdated says that the host has not converged to today's spec.
+	// Target is the revision that the host should run. It is empty while there is none.
+	Target string
+	// Outdated says that the record does not show the host on today's spec.
 	Outdated bool
-	// CheckDue says that a Ready host has not been looked at for a while.
+	// CheckDue says that the host has not been looked at for a while.
 	CheckDue bool
 
-	HostKeyAccepted bool
-	RebootRequested bool
+	// Frozen says that the host is still upstream's, so that nothing at all may be done.
+	Frozen bool
+	// Paused is the pause of the host or of the fleet.
+	Paused          bool
 	Maintenance     bool
+	RebootRequested bool
+	HostKeyAccepted bool
+	// HoldUnsent says that the agent has yet to hear that a pause or a maintenance has begun or ended.
+	HoldUnsent bool
+	// Note is trouble that stops no work.
+	Note reason.Reason
 
-	// Slot says that the host holds a slot. Otherwise SlotWait, when set, says why it cannot have one.
-	Slot     bool
-	SlotWait reason.Reason
-
-	Link Link
-	// Report is nil until the agent has compared the host with today's spec.
+	Permit Permit
+	Link   Link
+	// Report is nil until the agent has compared the host with the spec that is now asked of it.
 	Report *Report
 	Node   Node
+	Proof  Proof
 }
 
 // Fate is whether a host is meant to stay.
@@ -45,62 +57,158 @@ const (
 	Forgotten
 )
 
+// Permit is what the rollout allows the host just now.
+type Permit struct {
+	// Revision allows it to take its target. Otherwise RevisionWait says why not.
+	Revision     bool
+	RevisionWait reason.Reason
+	// Recorded says that the rollout has stored that the host is taking its target, and so would notice its loss.
+	Recorded bool
+	// Slot allows its node to be closed, or to stay closed. Otherwise SlotWait says why not.
+	Slot     bool
+	SlotWait reason.Reason
+}
+
 // Link is the operator's line to a host.
 type Link struct {
+	// Barred says that the host cannot be dialled at all, for the reason in Failure.
+	Barred    bool
 	Connected bool
-	// OldKey says that the login was with a previous key.
+	// OldKey says that the last login was with a previous key.
 	OldKey bool
-	// Busy says that an operation is in flight.
-	Busy bool
-	// Failure is why an operation last failed. BackingOff says that it is too soon to try again.
-	Failure    reason.Reason
-	BackingOff bool
+	// Doing is the operation in flight, if any.
+	Doing Action
+	// Failing says that the host or its agent did not answer as it should. BackingOff says that it is too soon to
+	// try again.
+	Failing, BackingOff bool
+	Failure             reason.Reason
 }
 
 // Report is what the agent last said.
 type Report struct {
-	// Aged says that it is time to ask again.
+	// Aged says that it is too old to drain a node on.
 	Aged bool
+	// Revision is the one that the host runs. HasPrevious says that it also holds one to go back to.
+	Revision    string
+	HasPrevious bool
 	// NewBoot says that the boot which a restart was meant to end is over.
 	NewBoot bool
-	// Stalled says that a service will not start. Only a disruptive change may still help.
+	// Stalled says that the agent cannot bring the node up. Another revision or a restart may still help.
 	Stalled      bool
 	BlobsMissing bool
-	Live         bool
-	Disruptive   bool
-	RebootNeeded bool
-	// Awaits is what the host's services are waiting for, if anything.
-	Awaits reason.Reason
+	// Live and Disruptive say which kinds of change are still to make.
+	Live, Disruptive bool
+	RestartsKubelet  bool
+	RebootNeeded     bool
+	// Waiting says that the host's services wait for the cluster, and WaitingFor for what.
+	Waiting    bool
+	WaitingFor reason.Reason
 	// Cleaned says that nothing of Winch is left on the host.
 	Cleaned bool
-}
-
-func (r *Report) converged() bool {
-	return !r.Stalled && !r.BlobsMissing && !r.Live && !r.Disruptive && !r.RebootNeeded && r.Awaits == ""
 }
 
 // Node is the host's Node.
 type Node struct {
 	Exists, Ready bool
-	// Fenced says that the startup taint is on.
-	Fenced   bool
+	// LongDown says that it has been missing or not Ready for longer than a restart takes.
+	LongDown bool
+	// Heartbeat is when its kubelet last reported.
+	Heartbeat time.Time
+	// Tainted says that the startup taint is on.
+	Tainted  bool
 	Cordoned bool
-	Drained  bool
+	// Empty says that the node was found to run no pod that a drain would move, and has been out of service since.
+	Empty bool
+	// CountDue says that it is time to count its pods again, and DrainDue that it is time to try a drain again.
+	CountDue, DrainDue bool
+	// DrainFailure is why the last drain did not finish.
+	DrainFailure reason.Reason
 	// RejoinDue says that the Node is missing and that the kubelet will not register it unprompted.
 	RejoinDue bool
 }
 
-func (n Node) serving() bool { return n.Ready && !n.Fenced }
-
-// MayDisrupt reports whether no pod can be hurt by what is done to the host.
-func (o Observation) MayDisrupt() bool {
-	return !o.Joined || o.Slot && (!o.Node.Exists || o.Node.Cordoned && o.Node.Drained)
+// Proof is how far the node has come in showing that it works.
+type Proof struct {
+	Verdict Verdict
+	// Failure explains a verdict of Failed or Inconclusive.
+	Failure reason.Reason
+	// Due says that it is time to start a probe pod, for the first time or again.
+	Due bool
+	// TimedOut says that the node has had all its time.
+	TimedOut bool
 }
 
-func (o Observation) mustVacate() bool { return o.WantsDisruption() && !o.MayDisrupt() }
+// Verdict is how the last probe pod ended.
+type Verdict int
 
-// WantsDisruption reports whether something is pending that a serving node must be drained for.
-func (o Observation) WantsDisruption() bool {
-	return o.Fate == Unlisted || o.Maintenance || o.RebootRequested ||
-		o.Report != nil && (o.Report.Disruptive || o.Report.RebootNeeded)
+const (
+	// Untried means that none has ended since the host last changed.
+	Untried Verdict = iota
+	// Passed means that it started, or that there are no probe pods and the Node's condition decides.
+	Passed
+	// Failed means that the node could not start it.
+	Failed
+	// Inconclusive means that it was refused or its image could not be pulled, which says nothing about the node.
+	Inconclusive
+)
+
+// CoreUse says what a request to the agent does with the host's core: the part of its spec that a revision names.
+type CoreUse int
+
+const (
+	// KeepCore sends none.
+	KeepCore CoreUse = iota
+	// StageCore sends the target's, for the host to get ready but not to take.
+	StageCore
+	// TakeCore sends the target's, for the host to take.
+	TakeCore
+	// PreviousCore sends the host back to the one that it had before.
+	PreviousCore
+)
+
+// CoreUse says what the next request does with the core. Only here can a joined host be let onto another revision.
+func (o *Observation) CoreUse() CoreUse {
+	d := o.Disruption
+	switch {
+	case d.Phase == GoingBack:
+		return PreviousCore
+	case o.Target == "":
+		return KeepCore
+	case !o.Joined, o.Runs() == o.Target, d.Phase == Proving && d.Revision == o.Target && o.Permit.Revision && o.Permit.Recorded:
+		return TakeCore
+	default:
+		return StageCore
+	}
 }
+
+// Disrupts reports whether a step is one that pods would feel. Such a step is taken only on a node that is drained,
+// or that has never served.
+func (o *Observation) Disrupts(step Step) bool {
+	switch step.Action {
+	case Reboot, Clean:
+		return true
+	case Apply:
+		return !o.Joined || o.Disruption.Begun() && o.disruptive() && o.drained()
+	default:
+		return !o.Joined
+	}
+}
+
+// Runs gives the revision that the host is known to have.
+func (o *Observation) Runs() string {
+	if o.Report != nil {
+		return o.Report.Revision
+	}
+	return o.Running()
+}
+
+// disruptive reports whether the core that the host is now told to take needs a drain.
+func (o *Observation) disruptive() bool {
+	return o.Report != nil && o.Report.Disruptive && o.CoreUse() != StageCore
+}
+
+func (o *Observation) drained() bool {
+	return o.Disruption.Slot && (!o.Node.Exists || o.Node.Cordoned && o.Node.Empty)
+}
+
+func (o *Observation) busy() bool { return o.Link.Doing != "" }

@@ -6,11 +6,14 @@ import "github.com/winch-operator/winch/internal/reason"
 type Step struct {
 	Event  Event
 	Action Action
-	// Reason is to be shown on the state. Empty keeps the one that is there.
+	// Reason is to be shown on the state.
 	Reason reason.Reason
 }
 
-// Action is work for the driver. Each one is safe to repeat.
+// SameReason keeps the reason that is shown.
+const SameReason reason.Reason = ""
+
+// Action is work for the lifecycle controller. Each one is safe to repeat.
 type Action string
 
 // Actions on the host, which run in the background.
@@ -21,27 +24,54 @@ const (
 	Plan     Action = "plan"
 	Apply    Action = "apply"
 	// Await is Apply for a host that only waits for the cluster.
-	Await  Action = "await"
+	Await Action = "await"
+	// Rejoin has the kubelet register a Node that was deleted.
 	Rejoin Action = "rejoin"
 	Reboot Action = "reboot"
 	Clean  Action = "clean"
+	// SendHold tells the agent that a pause or a maintenance has begun or ended.
+	SendHold Action = "send hold"
 )
 
-// Actions on the cluster.
+// Actions on the cluster. The first three run in the background.
 const (
-	TakeSlot Action = "take slot"
-	Cordon   Action = "cordon"
-	Drain    Action = "drain"
-	// Unfence lets pods back onto a re-registered Node whose host still waits for a slot.
-	Unfence Action = "unfence"
+	Drain Action = "drain"
+	// CountPods finds out whether a node that is out of service is also empty.
+	CountPods Action = "count pods"
+	Probe     Action = "probe"
+	Cordon    Action = "cordon"
 	// Release deletes the Node and the record of a listed host.
 	Release Action = "release"
+)
+
+// Actions that only change the host's Progress.
+const (
+	// TakeTurn starts a disruption, or changes what it is for.
+	TakeTurn Action = "take turn"
+	// TakeSlot adds a slot to a disruption that is under way and turns out to need a drain.
+	TakeSlot Action = "take slot"
+	// ReturnTurn ends a disruption that has not touched the host.
+	ReturnTurn  Action = "return turn"
+	MarkDrained Action = "mark drained"
+	// Begin comes just before the first destructive step.
+	Begin  Action = "begin"
+	GoBack Action = "go back"
+	// GiveUp ends a disruption whose node could not be proved.
+	GiveUp Action = "give up"
+	// Doubt notes that the host runs another revision than the one on record.
+	Doubt Action = "doubt"
+	// Confirm notes that a pod has started on a revision that was in doubt.
+	Confirm Action = "confirm"
 )
 
 // Ways to do nothing.
 const (
 	// Wait keeps the connection and any operation in flight.
-	Wait Action = ""
-	// Rest drops them.
-	Rest Action = "rest"
+	Wait Action = "wait"
+	// Disconnect drops them.
+	Disconnect Action = "disconnect"
 )
+
+func fire(event Event, why reason.Reason) Step { return Step{Event: event, Reason: why} }
+
+func do(action Action, why reason.Reason) Step { return Step{Action: action, Reason: why} }

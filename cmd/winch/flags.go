@@ -20,14 +20,14 @@ import (
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/rules/window"
 	"github.com/winch-operator/winch/internal/version"
-	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/reconcile/lifecycle"
+	"github.com/winch-operator/winch/reconcile/target"
 )
 
 // settings are the command line.
 type settings struct {
 	namespace                     string
-	fleet                         fleet.Options
+	target                        target.Options
 	lifecycle                     lifecycle.Options
 	certs                         certs.Options
 	lease                         leader.Timing
@@ -43,14 +43,17 @@ func parseFlags(flags *flag.FlagSet, args []string) (*settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &settings{lifecycle: lifecycle.Options{SSHPort: 22}, fleet: fleet.Options{MaxUnavailable: intstr.FromInt32(1)}}
+	s := &settings{lifecycle: lifecycle.Options{SSHPort: 22}}
+	s.target.Policy.MaxUnavailable = intstr.FromInt32(1)
 	flags.StringVar(&s.namespace, "namespace", names.DefaultNamespace, "the operator's own namespace")
-	flags.StringVar(&s.fleet.PayloadDir, "payload-dir", "/payload", "directory that holds the node's programs")
-	flags.StringVar(&s.fleet.AgentPath, "agent", filepath.Join(filepath.Dir(executable), "winch-agent.exe"), "the agent's executable")
-	flags.StringVar(&s.fleet.Version, "operator-version", version.Version, "version to put on Nodes")
-	flags.Func("max-unavailable", "nodes that may be drained or down at once: a count or a percentage (default 1)", s.setMaxUnavailable)
+	flags.StringVar(&s.target.PayloadDir, "payload-dir", "/payload", "directory that holds the node's programs")
+	flags.StringVar(&s.target.AgentPath, "agent", filepath.Join(filepath.Dir(executable), "winch-agent.exe"), "the agent's executable")
+	flags.StringVar(&s.target.Version, "operator-version", version.Version, "version to put on Nodes")
+	flags.Func("max-unavailable", "nodes that may be drained, cordoned or down at once: a count or a percentage (default 1)", s.setMaxUnavailable)
 	opens := flags.String("maintenance-window", "", "cron expression for when drains may start, in UTC unless it starts with CRON_TZ=")
 	length := flags.Duration("maintenance-duration", 0, "how long the maintenance window stays open")
+	flags.BoolVar(&s.lifecycle.ProbePods, "probe-pods", true, "prove each new or changed node by starting a pod on it")
+	flags.DurationVar(&s.lifecycle.VerifyTimeout, "verify-timeout", 10*time.Minute, "how long a changed node has to be proved before it goes back")
 	flags.Func("host-cidrs", "comma-separated ranges that may be dialled (default any unicast address that is not link-local)", s.addHostCIDRs)
 	flags.Func("ssh-port", "the hosts' SSH port (default 22)", s.setSSHPort)
 	flags.Func("resolver", "DNS server, as address or address:port, for listed names (default the pod's)", s.setResolver)
@@ -61,7 +64,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*settings, error) {
 	flags.StringVar(&s.healthAddress, "health-bind-address", ":8081", "where to serve /healthz and /readyz")
 	flags.StringVar(&s.profilingAddress, "pprof-bind-address", "", "where to serve Go's profiles, with no authentication (default nowhere)")
 	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "debug, info or error")
-	s.fleet.Render.Bind(flags)
+	s.target.Render.Bind(flags)
 	s.lease.Bind(flags)
 	if err := flags.Parse(args); err != nil {
 		return nil, err
@@ -69,8 +72,11 @@ func parseFlags(flags *flag.FlagSet, args []string) (*settings, error) {
 	if flags.NArg() > 0 {
 		return nil, fmt.Errorf("unexpected argument %q: every setting is a flag", flags.Arg(0))
 	}
-	s.fleet.Namespace, s.lifecycle.Namespace, s.certs.Namespace = s.namespace, s.namespace, s.namespace
-	s.fleet.Window, err = window.Parse(*opens, *length)
+	if s.lifecycle.VerifyTimeout < time.Second {
+		return nil, fmt.Errorf("--verify-timeout is %s: want a duration of at least 1s, such as 10m", s.lifecycle.VerifyTimeout)
+	}
+	s.target.Namespace, s.lifecycle.Namespace, s.certs.Namespace = s.namespace, s.namespace, s.namespace
+	s.target.Policy.Window, err = window.Parse(*opens, *length)
 	return s, err
 }
 
@@ -80,7 +86,7 @@ func (s *settings) setMaxUnavailable(text string) error {
 	if err != nil || ofHundred < 1 || value.Type == intstr.String && ofHundred > 100 {
 		return errors.New("want a count from 1, or a percentage from 1% to 100%; to stop all drains, pause the fleet")
 	}
-	s.fleet.MaxUnavailable = value
+	s.target.Policy.MaxUnavailable = value
 	return nil
 }
 

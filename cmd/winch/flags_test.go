@@ -18,7 +18,7 @@ func parse(args ...string) (*settings, error) {
 func TestFlagsAreReadAsPeopleTypeThem(t *testing.T) {
 	s, err := parse("--max-unavailable= 25 %", "--host-cidrs=10.0.0.0/16, 10.1.0.0/16\n", "--resolver=127.0.0.53", "--log-level=DEBUG")
 	require.NoError(t, err)
-	require.Equal(t, "25%", s.fleet.MaxUnavailable.String())
+	require.Equal(t, "25%", s.target.Policy.MaxUnavailable.String())
 	require.Equal(t, []netip.Prefix{netip.MustParsePrefix("10.0.0.0/16"), netip.MustParsePrefix("10.1.0.0/16")}, s.lifecycle.HostCIDRs)
 	require.Equal(t, "127.0.0.53:53", s.resolver)
 }

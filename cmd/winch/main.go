@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 
 	"github.com/winch-operator/winch/certs"
+	"github.com/winch-operator/winch/internal/host/ledger"
 	"github.com/winch-operator/winch/internal/kube/cache"
 	"github.com/winch-operator/winch/internal/kube/leader"
 	"github.com/winch-operator/winch/internal/kube/logging"
@@ -21,12 +22,13 @@ import (
 	"github.com/winch-operator/winch/reconcile/byoh"
 	"github.com/winch-operator/winch/reconcile/csr"
 	"github.com/winch-operator/winch/reconcile/findings"
-	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/reconcile/invalidzone"
 	"github.com/winch-operator/winch/reconcile/keys"
 	"github.com/winch-operator/winch/reconcile/lifecycle"
 	"github.com/winch-operator/winch/reconcile/monitoring"
+	"github.com/winch-operator/winch/reconcile/rollout"
 	"github.com/winch-operator/winch/reconcile/takeover"
+	"github.com/winch-operator/winch/reconcile/target"
 	"github.com/winch-operator/winch/webhooks"
 )
 
@@ -38,7 +40,7 @@ func main() {
 	}
 	ctx := ctrl.SetupSignalHandler()
 	logger := logging.Setup(ctx, os.Stderr, s.logLevel)
-	logger.Info("Starting", "version", s.fleet.Version, "namespace", s.namespace)
+	logger.Info("Starting", "version", s.target.Version, "namespace", s.namespace)
 	if err := run(ctx, s); err != nil {
 		exit(err)
 	}
@@ -54,7 +56,7 @@ func run(ctx context.Context, s *settings) error {
 	if err != nil {
 		return err
 	}
-	config.UserAgent = names.Operator + "/" + s.fleet.Version
+	config.UserAgent = names.Operator + "/" + s.target.Version
 	serving, err := certs.New(s.certs)
 	if err != nil {
 		return err
@@ -82,20 +84,22 @@ func run(ctx context.Context, s *settings) error {
 	if err != nil {
 		return err
 	}
-	hosts, err := fleet.Setup(mgr, s.fleet)
+	hosts, backlog := ledger.New(), new(csr.Backlog)
+	targets, err := target.Setup(mgr, hosts, s.target)
 	if err != nil {
 		return err
 	}
-	driver, err := lifecycle.Setup(mgr, hosts, s.lifecycle)
+	agents, err := lifecycle.Setup(mgr, hosts, targets, backlog, s.lifecycle)
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(
 		serving.Setup(mgr),
 		webhooks.Setup(mgr, s.namespace),
+		rollout.Setup(mgr, s.namespace, hosts),
 		keys.Setup(mgr, s.namespace),
 		byoh.Setup(mgr, s.namespace, s.resolver),
-		csr.Setup(mgr, s.namespace, hosts, driver, new(csr.Backlog)),
+		csr.Setup(mgr, s.namespace, hosts, agents, backlog),
 		findings.Setup(mgr, s.namespace),
 		invalidzone.Setup(mgr, s.namespace, s.machineGrace),
 		azuretoken.Setup(mgr, s.namespace),

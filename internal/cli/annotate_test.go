@@ -58,7 +58,7 @@ func TestTheFleetIsPausedAndResumed(t *testing.T) {
 	assert.Contains(t, w.ok("resume"), "Still paused, until resumed by name: win-a")
 	assert.Empty(t, w.annotations(fleet), "with no halt to lift, none is lifted in advance")
 
-	w.setFleet(func(f *record.Fleet) { f.PayloadHalt = "win-c went away" })
+	w.setFleet(func(f *record.Fleet) { f.Halts = []record.Halt{{Shared: true, Message: "win-c went away"}} })
 	w.ok("resume")
 	assert.Contains(t, w.annotations(fleet), names.Resume)
 }

@@ -66,7 +66,7 @@ func (a *app) describeCommand() *cobra.Command {
 func describe(all inventory.Inventory, host inventory.Host) description {
 	key, _ := record.KeyOf(host.Object)
 	view := description{
-		hostView: viewHost(all, host), Slot: host.Slot, OfferedHostKey: host.OfferedHostKey, Timeline: []visit{},
+		hostView: viewHost(all, host), Slot: host.Disruption.Slot, OfferedHostKey: host.OfferedHostKey, Timeline: []visit{},
 		Record: key.String() + " -n " + host.Object.GetNamespace(),
 	}
 	for i, past := range host.History {

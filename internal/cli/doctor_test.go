@@ -161,7 +161,7 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		}},
 		{"endless drain while others finish", "FAIL hosts slow", func(w *world) {
 			w.machine("other", in(statemachine.Ready, reason.UpToDate, 0))
-			w.machine("slow", in(statemachine.Configuring, reason.Draining, time.Hour), func(r *record.Record) { r.Slot = true })
+			w.machine("slow", in(statemachine.Configuring, reason.Draining, time.Hour), func(r *record.Record) { r.Disruption.Slot = true })
 		}},
 		{"stuck for no reason", "FAIL hosts mute", func(w *world) { w.machine("mute", in(statemachine.Configuring, "", time.Hour)) }},
 		{"one minor behind", "warn versions", fleet(func(f *record.Fleet) { f.KubeletVersion = "v1.33.0" })},
@@ -225,9 +225,11 @@ func (w *world) release(server, kubelet string) {
 
 func TestDoctorReportsASharedCauseOnce(t *testing.T) {
 	for why, spoil := range map[reason.Reason]func(*world){
-		reason.ListMissing:   func(*world) {},
-		reason.Paused:        func(w *world) { w.ok("pause") },
-		reason.RolloutHalted: func(w *world) { w.setFleet(func(f *record.Fleet) { f.PayloadHalt = "the cause" }) },
+		reason.ListMissing: func(*world) {},
+		reason.Paused:      func(w *world) { w.ok("pause") },
+		reason.RolloutHalted: func(w *world) {
+			w.setFleet(func(f *record.Fleet) { f.Halts = []record.Halt{{Shared: true, Message: "the cause"}} })
+		},
 		reason.PayloadInvalid: func(w *world) {
 			w.setFleet(func(f *record.Fleet) { f.ProblemReason, f.ProblemMessage = "PayloadInvalid", "the cause" })
 		},

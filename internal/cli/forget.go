@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -28,7 +29,7 @@ func (a *app) forgetCommand() *cobra.Command {
 			}
 			refuse := func(host inventory.Host) error {
 				switch {
-				case host.Kind == inventory.Machine:
+				case host.Kind == source.Machine:
 					return errors.New("it is a Machine: delete it, or scale down its MachineSet")
 				case host.State == statemachine.Deleting:
 					return nil

@@ -27,12 +27,12 @@ func TestStatusShowsEveryHostAndTheRollout(t *testing.T) {
 	w := newWorld(t)
 	w.machine("win-a")
 	w.machine("win-b", in(statemachine.Configuring, reason.Draining, 14*time.Hour), func(r *record.Record) {
-		r.Slot, r.Applied.Version, r.Applied.Key = true, "0.0.1", "older"
+		r.Disruption.Slot, r.Applied.Version, r.Applied.Key = true, "0.0.1", "older"
 	})
 	w.listed("Rack.example.com")
 	alter(w, w.machine("ignored"), func(m *machinev1beta1.Machine) { m.Labels[names.IgnoreLabel] = "true" })
 	w.setNode("node-2", notReady)
-	w.setFleet(func(f *record.Fleet) { f.PayloadHalt = "win-c did not come back" })
+	w.setFleet(func(f *record.Fleet) { f.Halts = []record.Halt{{Shared: true, Message: "win-c did not come back"}} })
 
 	assert.Equal(t, `NAME               KIND        STATE         REASON     AGE      NODE     NODE-STATUS   ADDRESS    VERSION
 Rack.example.com   Listed      Ready         UpToDate   15h      node-3   Ready         10.0.0.3   0.0.0-dev

@@ -16,6 +16,7 @@ import (
 	"github.com/winch-operator/winch/internal/cli/doctor"
 	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/host/source"
 )
 
 // statusTable prints only what has changed since its last call, in columns that keep their widths.
@@ -37,7 +38,7 @@ func newStatusTable(out io.Writer, wide bool) *statusTable {
 }
 
 // unmanaged is the kind in the row of a Node that has no host.
-const unmanaged inventory.Kind = "Unmanaged"
+const unmanaged source.Kind = "Unmanaged"
 
 var conditionColours = map[inventory.Condition]colour{inventory.Settled: green, inventory.Waiting: yellow, inventory.Trouble: red}
 

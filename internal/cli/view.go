@@ -8,7 +8,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/host/record"
-	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -16,7 +16,7 @@ import (
 // hostView is a host as -o json and -o yaml print it.
 type hostView struct {
 	Name       string              `json:"name"`
-	Kind       inventory.Kind      `json:"kind"`
+	Kind       source.Kind         `json:"kind"`
 	State      statemachine.State  `json:"state"`
 	Reason     reason.Reason       `json:"reason"`
 	Condition  inventory.Condition `json:"condition"`
@@ -31,13 +31,7 @@ type hostView struct {
 	Key        string              `json:"key"`
 	OldKey     bool                `json:"oldKey"`
 	UpToDate   bool                `json:"upToDate"`
-	Pending    []change            `json:"pending,omitempty"`
-}
-
-// change is something that has yet to happen to a host.
-type change struct {
-	What       string `json:"what"`
-	Disruptive bool   `json:"disruptive"`
+	Pending    []inventory.Change  `json:"pending,omitempty"`
 }
 
 func viewHost(all inventory.Inventory, host inventory.Host) hostView {
@@ -46,7 +40,7 @@ func viewHost(all inventory.Inventory, host inventory.Host) hostView {
 		Message: host.Message, Since: host.Since, Address: host.Address,
 		Node: nodeName(host), NodeStatus: host.NodeStatus(), Serves: inventory.Serves(host.NodeObject),
 		Version: host.Applied.Version, Payload: host.Applied.Payload, Key: host.Applied.Key,
-		OldKey: all.OnOldKey(host), UpToDate: all.UpToDate(host), Pending: pendingChanges(all, host),
+		OldKey: all.OnOldKey(host), UpToDate: all.UpToDate(host), Pending: all.Pending(host),
 	}
 }
 
@@ -70,34 +64,6 @@ func viewNode(node *corev1.Node) nodeView {
 		view.Address = ips[0].String()
 	}
 	return view
-}
-
-// pendingChanges words all that has yet to happen to a host.
-func pendingChanges(all inventory.Inventory, host inventory.Host) []change {
-	if host.State == statemachine.Deleting {
-		return []change{{What: "removal", Disruptive: host.Joined()}}
-	}
-	if !host.Joined() {
-		return []change{{What: "first join"}}
-	}
-	var changes []change
-	add := func(due bool, what string, disruptive bool) {
-		if due {
-			changes = append(changes, change{What: what, Disruptive: disruptive})
-		}
-	}
-	for _, what := range host.Pending {
-		add(true, what, true)
-	}
-	have, want := host.Applied, all.Fleet.Target
-	// Until the host has been asked which files differ, a new payload is taken to disrupt.
-	add(want.Payload != "" && have.Payload != want.Payload && len(host.Pending) == 0, "payload "+short(want.Payload), true)
-	add(want.Version != "" && (have.Version != want.Version || have.Agent != want.Agent), "agent "+want.Version, false)
-	add(all.OnOldKey(host), "login key "+short(want.Key), false)
-	onNode := host.NodeObject != nil && record.SwitchedOn(host.NodeObject, names.RebootRequired)
-	add(onNode || host.Annotated(names.RebootRequired), "requested reboot", true)
-	add(host.Annotated(names.Maintenance) && host.Reason != reason.InMaintenance, "maintenance", true)
-	return changes
 }
 
 // rolloutView is the progress of the whole fleet.
@@ -137,7 +103,7 @@ func viewRollout(all inventory.Inventory) rolloutView {
 		}),
 		Nodes:     len(all.Nodes),
 		Serving:   len(slices.DeleteFunc(slices.Clone(all.Nodes), func(node *corev1.Node) bool { return !inventory.Serves(node) })),
-		Disrupted: inventory.Names(all.Filter(func(host inventory.Host) bool { return host.Slot })),
+		Disrupted: inventory.Names(all.Filter(func(host inventory.Host) bool { return host.Disruption.Slot })),
 		OnOldKey:  inventory.Names(all.Filter(all.OnOldKey)),
 		Version:   fleet.Target.Version, Kubelet: fleet.KubeletVersion, Paused: fleet.Paused, Halted: fleet.Halt(),
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/winch-operator/winch/internal/host/instances"
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/rules/guard"
@@ -120,10 +121,10 @@ func (s waitState) shortOf(host inventory.Host, wanted goal) string {
 	case host.Condition() != inventory.Settled && host.Reason != reason.Paused:
 		return state
 	}
-	switch pending := pendingChanges(s.Inventory, host); {
+	switch pending := s.Inventory.Pending(host); {
 	case len(pending) > 0:
 		return "pending: " + pending[0].What
-	case host.Object.GetDeletionTimestamp() != nil, host.Kind == inventory.Listed && s.list != nil && !listsHost(s.list, host):
+	case host.Object.GetDeletionTimestamp() != nil, host.Kind == source.Listed && s.list != nil && !listsHost(s.list, host):
 		return "pending: removal"
 	case !s.UpToDate(host):
 		return "not up to date: " + state

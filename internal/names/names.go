@@ -36,6 +36,10 @@ const UpstreamHostKeys = "windows-ssh-host-keys"
 const (
 	KeyringSecret  = "winch-keyring"
 	FleetConfigMap = "winch-fleet"
+	// FleetCopyConfigMap holds the fleet's pause and halts a second time, so that losing one object lifts neither.
+	FleetCopyConfigMap = "winch-fleet-copy"
+	// SettingsSecret holds the settings that were last proved, for new hosts.
+	SettingsSecret = "winch-settings"
 )
 
 // Labels.
@@ -48,7 +52,11 @@ const (
 	// BYOHLabel, set to "true", marks the Node of a listed host.
 	BYOHLabel = Prefix + "byoh"
 	// RecordLabel, set to "true", marks the ConfigMap that stands for a listed host.
-	RecordLabel   = Prefix + "record"
+	RecordLabel = Prefix + "record"
+	// DisruptedLabel marks a Machine whose node Winch has closed, for a MachineHealthCheck to leave out.
+	DisruptedLabel = Prefix + "disrupted"
+	// ProbeLabel marks a probe pod.
+	ProbeLabel    = Prefix + "probe"
 	NodeOSIDLabel = "node.openshift.io/os_id"
 	WorkerLabel   = "node-role.kubernetes.io/worker"
 )
@@ -65,6 +73,11 @@ const (
 	HostKeyType = Prefix + "ssh-host-key-type"
 	Version     = Prefix + "version"
 	PubKeyHash  = Prefix + "pub-key-hash"
+	// OwnCordon and OwnNoScaleDown say that a Node's cordon, and the autoscaler's annotation on it, are Winch's to remove.
+	OwnCordon      = Prefix + "cordoned-by-winch"
+	OwnNoScaleDown = Prefix + "scale-down-disabled-by-winch"
+	// Holds, on a listed host's Node, repeats its pause and maintenance, so that they outlive a lost record.
+	Holds = Prefix + "holds"
 )
 
 // Annotations that administrators write. Unless a value is described, each is a switch.
@@ -84,6 +97,9 @@ const (
 	// RetireKey, on the keyring, holds the comma-separated hashes of old keys to destroy. Winch removes it.
 	RetireKey = Prefix + "retire-key"
 )
+
+// DefaultPool is that of every host that names none.
+const DefaultPool = "default"
 
 // StartupTaint keeps pods off a Node until its host is fully configured. The autoscaler knows the prefix.
 const StartupTaint = "startup-taint.cluster-autoscaler.kubernetes.io/winch"

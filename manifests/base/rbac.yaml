@@ -49,10 +49,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch, delete]
-  # Drains.
+  # Drains. Winch deletes only its own probe pods, and pods whose network went with a deleted Node.
   - apiGroups: [""]
     resources: [pods]
-    verbs: [list, watch]
+    verbs: [list, watch, delete]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -101,7 +101,7 @@ rules:
     verbs: [get, list, watch, create]
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [winch-keyring, winch-webhook-ca]
+    resourceNames: [winch-keyring, winch-settings, winch-webhook-ca]
     verbs: [update]
   - apiGroups: [""]
     resources: [secrets]
@@ -114,6 +114,13 @@ rules:
   - apiGroups: [monitoring.coreos.com]
     resources: [servicemonitors, prometheusrules]
     verbs: [get, list, watch, create, patch, delete]
+  # Probe pods, and the kubelet's word on why one does not start.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
   # Leader election.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -7,94 +7,82 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"github.com/winch-operator/winch/internal/host/record"
-	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/kube/drain"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/reconcile/lifecycle/session"
 	"github.com/winch-operator/winch/statemachine"
 )
 
 // act takes a step's action, and reports whether the pass is done.
-func (h *host) act(ctx context.Context, action statemachine.Action) (done bool, err error) {
-	s := h.session
-	if h.hostKeyAccepted() {
+func (p *pass) act(ctx context.Context, o *statemachine.Observation, step statemachine.Step) (done bool, err error) {
+	if p.hostKeyAccepted() {
 		// Provisioning and Deleting take a new key without a move.
-		h.acceptHostKey()
+		p.acceptHostKey()
 		return false, nil
 	}
-	switch action {
+	switch step.Action {
 	case statemachine.Wait:
-	case statemachine.Rest:
-		s.rest()
-		if h.due(s.checkAt) {
-			s.checked()
-			h.comeBackAt(s.checkAt)
+	case statemachine.Disconnect:
+		p.session.Disconnect()
+		if o.CheckDue {
+			p.scheduleCheck(p.now)
+			p.wakeAt(p.checkAt)
 		}
-	case statemachine.TakeSlot:
-		h.record.Slot, err = h.fleet.TakeSlot(ctx, h.key)
-		return false, err
-	case statemachine.Cordon:
-		return false, h.cordon(ctx)
-	case statemachine.Unfence:
-		return false, h.unfence(ctx)
-	case statemachine.Release:
-		return true, h.release(ctx)
-	case statemachine.Drain:
-		node, down := h.node.Name, !record.NodeReady(h.node)
-		s.start(ctx, action, func(ctx context.Context) outcome { return outcome{err: drain.Node(ctx, h.live, node, down)} })
 	case statemachine.Connect, statemachine.ProveKey:
-		s.start(ctx, action, h.dialler(action).connect)
+		p.session.Connect(ctx, step.Action, p.dialRoute(step.Action))
+	case statemachine.Plan, statemachine.Apply, statemachine.Await, statemachine.Rejoin, statemachine.Reboot,
+		statemachine.Clean, statemachine.SendHold:
+		p.callAgent(ctx, o, step)
+	case statemachine.Drain:
+		p.startDrain(ctx)
+	case statemachine.CountPods:
+		p.startCount(ctx)
+	case statemachine.Probe:
+		p.startProbe(ctx)
+	case statemachine.Release:
+		return true, p.release(ctx)
+	case statemachine.ReturnTurn, statemachine.GoBack, statemachine.GiveUp:
+		p.session.Interrupt()
+		return false, nil
 	default:
-		s.start(ctx, action, h.errand(action).run)
+		// Storing the step has done all that it asks.
+		return false, nil
 	}
 	return true, nil
 }
 
-// errand gathers what an operation with the agent needs, since it outlives the pass.
-func (h *host) errand(action statemachine.Action) errand {
-	s := h.session
-	e := errand{link: s.link, target: h.target, request: hostspec.Request{
-		Verb: hostspec.Apply, Spec: h.spec(), Drained: h.observe().MayDisrupt(),
-		AwaitCertificate: s.needsCertificate(), Patience: gatePatience,
-	}}
-	switch action {
-	case statemachine.Plan:
-		e.request.Verb = hostspec.Plan
-	case statemachine.Rejoin:
-		e.request.Rejoin = true
-		s.node.rejoined, s.node.rejoinAt = true, time.Time{}
-	case statemachine.Reboot:
-		// The state was entered with the node drained.
-		e.request.Verb, e.request.BootID, e.request.Drained = hostspec.Reboot, h.record.BootID, true
-	case statemachine.Clean:
-		e.request.Verb = hostspec.Remove
-	default:
-		e.missing = s.answer.MissingBlobs
+func (p *pass) callAgent(ctx context.Context, o *statemachine.Observation, step statemachine.Step) {
+	call := session.Call{Agent: p.agent(), Request: p.request(o, step), Resumable: !o.Joined || step.Action == statemachine.Await}
+	if step.Action == statemachine.Apply || step.Action == statemachine.Await {
+		call.Uploads = p.uploads()
 	}
-	if e.request.Verb == hostspec.Reboot || e.request.Verb == hostspec.Apply && e.request.Drained && s.answer.RestartsKubelet() {
-		s.node.staleHeartbeat = heartbeat(h.node)
+	if step.Action == statemachine.Rejoin {
+		p.watch.rejoined, p.watch.rejoinAt = true, time.Time{}
 	}
-	return e
+	if call.Request.Drained && o.Joined && o.Node.Exists {
+		call.Before = p.lastCheck(o.Node.Heartbeat)
+	}
+	p.session.Call(ctx, step.Action, call)
 }
 
-func (h *host) acceptHostKey() {
-	h.record.HostKey, h.record.OfferedHostKey = pin(h.session.failure.offered), ""
-	h.spent = append(h.spent, names.TrustHostKey)
-	h.session.rest()
+func (p *pass) acceptHostKey() {
+	p.record.HostKey, p.record.OfferedHostKey = pin(p.session.Failure().Offered), ""
+	delete(p.edited.GetAnnotations(), names.TrustHostKey)
+	p.session.Disconnect()
+	p.session.ForgetFailure()
 }
 
 // release ends a listed host's life in the cluster. The record goes last, since it is the way back here.
-func (h *host) release(ctx context.Context) error {
-	if h.node != nil {
-		if err := h.client.Delete(ctx, h.node, client.Preconditions{UID: &h.node.UID}); client.IgnoreNotFound(err) != nil {
+func (p *pass) release(ctx context.Context) error {
+	if p.node != nil {
+		if err := p.client.Delete(ctx, p.node, client.Preconditions{UID: &p.node.UID}); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
-	if err := h.client.Delete(ctx, h.object, client.Preconditions{UID: new(h.object.GetUID())}); client.IgnoreNotFound(err) != nil {
+	if err := p.client.Delete(ctx, p.object, client.Preconditions{UID: new(p.object.GetUID())}); client.IgnoreNotFound(err) != nil {
 		return err
 	}
-	h.session.rest()
-	h.session.released = true
-	log.FromContext(ctx).Info("Host released", "node", h.record.Node, "cleaned", h.fate == statemachine.Unlisted && h.record.Node != "")
+	p.session.Disconnect()
+	p.released = true
+	log.FromContext(ctx).Info("Host released", "node", p.record.Node, "cleaned", p.fate() == statemachine.Unlisted && p.record.Node != "")
 	return nil
 }

@@ -30,15 +30,23 @@ func (b *bootstraps) OnBootstrap(listener func()) {
 	b.listener = listener
 }
 
-func (b *bootstraps) setBootstrapping(key record.Key, s *session) {
+func (b *bootstraps) setBootstrapping(key record.Key, t *tracked) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !s.needsCertificate() {
+	if !t.needsCertificate() {
 		delete(b.inNeed, key)
 		return
 	}
 	if _, already := b.inNeed[key]; !already && b.listener != nil {
 		b.listener()
 	}
-	b.inNeed[key] = s.noKubeletAt
+	if b.inNeed == nil {
+		b.inNeed = map[record.Key]time.Time{}
+	}
+	b.inNeed[key] = t.noKubeletAt
+}
+
+func (t *tracked) needsCertificate() bool {
+	report := t.session.Report()
+	return t.session.Connected() && report != nil && report.NeedsCertificate
 }

@@ -1,76 +1,119 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
-	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
-
-// machineAnnotation is Machine API's mark on a Node that it has linked to a Machine.
-const machineAnnotation = "machine.openshift.io/machine"
 
 // claiming is the action to which a refused node name is put down.
 const claiming statemachine.Action = "claim"
 
-// owns reports whether the cluster says that a Node is this host's.
-func (h *host) owns(node *corev1.Node) bool {
-	if !record.WindowsNode(node) {
-		return false
-	}
-	if machine, ok := h.object.(*machinev1beta1.Machine); ok {
-		// Not by address: the cloud may have given this Machine that of one whose Node lingers.
-		return machine.Status.NodeRef != nil && machine.Status.NodeRef.Name == node.Name ||
-			node.Spec.ProviderID != "" && node.Spec.ProviderID == ptr.Deref(machine.Spec.ProviderID, "")
-	}
-	return h.atOurAddress(node) && (node.Labels[names.BYOHLabel] == "true" || node.Annotations[machineAnnotation] == "")
-}
-
-func (h *host) atOurAddress(node *corev1.Node) bool {
-	return slices.Contains(record.InternalIPs(node.Status.Addresses), h.address.Addr())
-}
-
 // claim takes the node name that the agent reports. A host is only believed about a name that is no other's.
-func (h *host) claim(ctx context.Context, identity hostspec.Identity) (conflict string, err error) {
+func (p *pass) claim(ctx context.Context, identity hostspec.Identity) (conflict reason.Cause, err error) {
 	name := identity.NodeName
 	if name == "" {
-		return "", nil
+		return conflict, nil
 	}
 	var node corev1.Node
-	err = h.client.Get(ctx, client.ObjectKey{Name: name}, &node)
+	err = p.client.Get(ctx, client.ObjectKey{Name: name}, &node)
 	exists := err == nil
 	if !exists && !apierrors.IsNotFound(err) {
-		return "", err
+		return conflict, err
 	}
+	atOurAddress := slices.Contains(record.InternalIPs(node.Status.Addresses), p.session.Login().Address.Addr())
 	switch {
 	case exists && !record.WindowsNode(&node):
-		return fmt.Sprintf("The host would register as %s, which is a Node that does not run Windows. Rename the host.", name), nil
-	case name == h.record.Node:
-	case h.node != nil:
-		return fmt.Sprintf("The host is the Node %s but would now register as %s. Give it its old name back, or drain and delete "+
-			"the old Node.", h.node.Name, name), nil
-	case exists && !h.owns(&node) && !h.atOurAddress(&node):
-		return fmt.Sprintf("The host would register as %s, which is a Node at another address. Rename the host, or delete "+
+		return reason.NodeNameTaken.Because("The host would register as %s, which is a Node that does not run Windows. Rename the host.", name), nil
+	case name == p.record.Node:
+	case p.node != nil, p.fate() != statemachine.Stays:
+		return p.wrongHost(name), nil
+	case exists && !p.source.Owns(&node) && !atOurAddress:
+		return reason.NodeNameTaken.Because("The host would register as %s, which is a Node at another address. Rename the host, or delete "+
 			"that Node if it is left over.", name), nil
 	default:
-		if owner := h.fleet.ClaimNode(h.key, name); owner != h.key {
-			return fmt.Sprintf("The host would register as %s, which is the node name of %s. If they are one host, list it "+
+		if owner := p.ledger.ClaimNode(p.key, name); owner != p.key {
+			return reason.NodeNameTaken.Because("The host would register as %s, which is the node name of %s. If they are one host, list it "+
 				"once; otherwise rename it.", name, owner), nil
 		}
 		if exists {
-			h.node = &node
+			p.node = &node
+		}
+		if p.record.Node != "" {
+			// The request named the old node, so the agent has measured nothing.
+			p.session.ForgetReport()
 		}
 	}
-	h.record.Node, h.record.Names, h.record.Addresses = name, identity.Names, identity.Addresses
-	return "", nil
+	p.record.Node, p.record.Names, p.record.Addresses = name, identity.Names, identity.Addresses
+	return conflict, nil
+}
+
+func (p *pass) wrongHost(name string) reason.Cause {
+	if p.fate() != statemachine.Stays {
+		return reason.NodeNameTaken.Because("The host that answers at %s is the node %s, not %s, so it is not cleaned.%s",
+			p.record.Address, name, p.record.Node, p.howToForget())
+	}
+	return reason.NodeNameTaken.Because("The host at %s should be the Node %s, but would register as %s. If another host has its address, "+
+		"correct that. Otherwise give it its old name back, or drain and delete the old Node.", p.record.Address, p.record.Node, name)
+}
+
+// recoverFromNode gives a host with no pin, after a reinstall or a takeover, its Node and what goes with that.
+func (p *pass) recoverFromNode(ctx context.Context) error {
+	addresses := p.source.Addresses()
+	if len(addresses) == 0 {
+		return nil
+	}
+	var nodes corev1.NodeList
+	// The Nodes are only read, and copying all of them for every new host would be quadratic.
+	if err := p.client.List(ctx, &nodes, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	for i := range nodes.Items {
+		node := &nodes.Items[i]
+		if !p.source.Owns(node) || p.ledger.ClaimNode(p.key, node.Name) != p.key {
+			continue
+		}
+		upstreams, err := p.upstreamPin(ctx, addresses[0].String())
+		p.record.Node, p.record.HostKey = node.Name, cmp.Or(node.Annotations[names.HostKey], upstreams)
+		if p.stored.State == "" {
+			p.source.Restore(node, p.edited)
+			p.source = source.Of(p.edited)
+			p.record.Disruption = recoverDisruption(node, p.ledger.Attempting(p.key))
+		}
+		return err
+	}
+	return nil
+}
+
+// recoverDisruption believes the Node. Its kubelet gains nothing by forging these marks: it can uncordon its own
+// Node, and hold up the budget by going down.
+func recoverDisruption(node *corev1.Node, attempt string) statemachine.Disruption {
+	slot := record.SwitchedOn(node, names.OwnNoScaleDown)
+	switch {
+	case attempt != "":
+		return statemachine.Disruption{Phase: statemachine.Proving, Revision: attempt, Slot: slot, HadNode: true}
+	case slot:
+		return statemachine.Disruption{Phase: statemachine.Granted, Slot: true}
+	default:
+		return statemachine.Disruption{Stranded: record.SwitchedOn(node, names.OwnCordon)}
+	}
+}
+
+// upstreamPin gives the key that upstream pinned before the host had a Node, under the name or address that it dialled.
+// It counts only for a host with a Node: otherwise it may be that of an earlier host at the same address.
+func (p *pass) upstreamPin(ctx context.Context, address string) (string, error) {
+	var pins corev1.ConfigMap
+	err := p.client.Get(ctx, client.ObjectKey{Namespace: p.options.Namespace, Name: names.UpstreamHostKeys}, &pins)
+	return cmp.Or(pins.Data[p.source.Name()], pins.Data[address]), client.IgnoreNotFound(err)
 }

@@ -10,117 +10,127 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/kube/drain"
 	"github.com/winch-operator/winch/internal/names"
-	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
-const (
-	noScaleDown = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
-	// ownNoScaleDown says that the annotation above is Winch's to remove, and not an administrator's.
-	ownNoScaleDown = names.Prefix + "scale-down-disabled-by-winch"
-	// ownCordon says the same of the cordon. The record holds only the intent, which another's cordon may overtake.
-	ownCordon = names.Prefix + "cordoned-by-winch"
-)
+const noScaleDown = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 
-// syncNode makes the Node mirror the record.
-func (h *host) syncNode(ctx context.Context, event statemachine.Event) error {
-	if h.node == nil || h.target.Hold.Reason == reason.UpstreamInstalled {
+// syncNode makes the Node mirror the record, and closes or opens it as a step asks.
+func (p *pass) syncNode(ctx context.Context, o *statemachine.Observation, step statemachine.Step) error {
+	d, closing := p.record.Disruption, step.Action == statemachine.Cordon || step.Action == statemachine.GiveUp
+	aboutToClose := d.Phase == statemachine.Granted && d.Slot && !o.Node.Cordoned && !o.Paused
+	if p.node == nil || o.Frozen || aboutToClose && !closing {
 		return nil
 	}
-	node := h.node.DeepCopy()
-	annotate := func(key, value string) { metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value) }
-	annotate(names.State, string(h.record.State))
-	if key, err := unpin(h.record.HostKey); err == nil {
-		annotate(names.HostKey, h.record.HostKey)
-		annotate(names.HostKeyType, key.Type())
-	}
-	if h.key.Listed {
-		metav1.SetMetaDataLabel(&node.ObjectMeta, names.BYOHLabel, "true")
-	}
-	if h.record.Applied.Key != "" {
-		annotate(names.PubKeyHash, h.record.Applied.Key)
-	}
-	if h.record.State == statemachine.Ready {
-		annotate(names.Version, h.record.Applied.Version)
-	}
-	if h.record.Slot && node.Annotations[noScaleDown] != "true" {
-		annotate(noScaleDown, "true")
-		annotate(ownNoScaleDown, "")
-	} else if !h.record.Slot && record.SwitchedOn(node, ownNoScaleDown) {
-		delete(node.Annotations, noScaleDown)
-		delete(node.Annotations, ownNoScaleDown)
-	}
-	switch {
-	case event == statemachine.Restarted:
-		delete(node.Annotations, names.RebootRequired)
-	case event == statemachine.Converged:
-		if err := h.open(ctx, node); err != nil {
-			return err
-		}
-	case h.blank() && h.record.State == statemachine.Configuring:
-		fence(node)
-	}
-	return h.writeNode(ctx, node)
-}
-
-// open lets pods onto a finished node.
-func (h *host) open(ctx context.Context, node *corev1.Node) error {
-	admit(node)
-	if !h.stored.Cordoned || !record.SwitchedOn(node, ownCordon) {
-		return nil
-	}
-	// Machine API relies on our cordon once it is deleting the Machine, which the cache may not show yet.
-	latest := h.object.DeepCopyObject().(client.Object)
-	if err := h.live.Get(ctx, client.ObjectKeyFromObject(latest), latest); err != nil {
+	node := p.node.DeepCopy()
+	p.mirrorRecord(node)
+	opening := step.Event == statemachine.Converged
+	p.source.MarkNode(node, opening && o.Node.Tainted && (!o.Joined || p.record.Marks.Node == ""))
+	if err := p.repairNode(ctx, node); err != nil {
 		return err
 	}
-	if latest.GetDeletionTimestamp() == nil {
-		node.Spec.Unschedulable = false
-		delete(node.Annotations, ownCordon)
+	if step.Event == statemachine.Restarted {
+		delete(node.Annotations, names.RebootRequired)
+	}
+	if opening {
+		node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, record.IsStartupTaint)
+	}
+	switch {
+	case closing && !node.Spec.Unschedulable:
+		node.Spec.Unschedulable, node.Annotations[names.OwnCordon] = true, ""
+	case !d.Closed() && record.SwitchedOn(node, names.OwnCordon) && p.record.State != statemachine.Deleting:
+		if err := p.uncordon(ctx, node); err != nil {
+			return err
+		}
+	}
+	if err := p.writeNode(ctx, node); err != nil {
+		return err
+	}
+	if p.joined() && !record.Tainted(p.node) && p.record.State != statemachine.Deleting {
+		p.record.Marks = marksOf(p.node)
 	}
 	return nil
 }
 
-func admit(node *corev1.Node) {
-	if _, ok := node.Labels[names.WorkerLabel]; !ok {
-		metav1.SetMetaDataLabel(&node.ObjectMeta, names.WorkerLabel, "")
+func (p *pass) mirrorRecord(node *corev1.Node) {
+	annotate := func(key, value string) {
+		if value != "" {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, key, value)
+		}
 	}
-	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, record.IsStartupTaint)
-}
-
-func (h *host) unfence(ctx context.Context) error {
-	node := h.node.DeepCopy()
-	admit(node)
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, names.Version, h.record.Applied.Version)
-	return h.writeNode(ctx, node)
-}
-
-// fence keeps pods off the old Node of a rebuilt host: a kubelet taints only a Node that it creates.
-func fence(node *corev1.Node) {
-	if !slices.ContainsFunc(node.Spec.Taints, record.IsStartupTaint) {
-		node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: names.StartupTaint, Effect: corev1.TaintEffectNoSchedule})
+	annotate(names.State, string(p.record.State))
+	annotate(names.PubKeyHash, p.record.Applied.Key)
+	if key, err := unpin(p.record.HostKey); err == nil {
+		annotate(names.HostKey, p.record.HostKey)
+		annotate(names.HostKeyType, key.Type())
+	}
+	if p.record.State == statemachine.Ready {
+		annotate(names.Version, p.record.Applied.Version)
+	}
+	switch slot := p.record.Disruption.Slot; {
+	case slot && node.Annotations[noScaleDown] != "true":
+		node.Annotations[noScaleDown], node.Annotations[names.OwnNoScaleDown] = "true", ""
+	case !slot && record.SwitchedOn(node, names.OwnNoScaleDown):
+		delete(node.Annotations, noScaleDown)
+		delete(node.Annotations, names.OwnNoScaleDown)
 	}
 }
 
-func (h *host) cordon(ctx context.Context) error {
-	node := h.node.DeepCopy()
-	node.Spec.Unschedulable = true
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, ownCordon, "")
-	return h.writeNode(ctx, node)
-}
-
-func (h *host) writeNode(ctx context.Context, node *corev1.Node) error {
-	var options []client.MergeFromOption
-	if !equality.Semantic.DeepEqual(node.Spec, h.node.Spec) {
-		// The taints are replaced as a whole, and a cordon may be someone else's.
-		options = append(options, client.MergeFromWithOptimisticLock{})
-	} else if equality.Semantic.DeepEqual(node.ObjectMeta, h.node.ObjectMeta) {
+// repairNode is for a Node that replaces a deleted one. The pod network went with the old Node, so its pods must be
+// replaced, and what people had put on it comes back.
+func (p *pass) repairNode(ctx context.Context, node *corev1.Node) error {
+	last := p.record.Marks.Node
+	if p.stored.Applied.Spec == "" || last == node.UID || last == "" && !record.Tainted(node) {
 		return nil
 	}
-	if err := h.client.Patch(ctx, node, client.MergeFromWithOptions(h.node, options...)); err != nil {
+	restoreMarks(node, p.record.Marks)
+	if p.watch.repaired == node.UID {
+		return nil
+	}
+	err := drain.DeleteCutOff(ctx, p.live, node)
+	if err == nil {
+		p.watch.repaired = node.UID
+	}
+	return err
+}
+
+// uncordon lifts Winch's own cordon. Machine API relies on that cordon once it is deleting the Machine, and does not
+// set its own. The cache may not show the deletion yet, so the API server is asked.
+func (p *pass) uncordon(ctx context.Context, node *corev1.Node) error {
+	latest := p.object.DeepCopyObject().(client.Object)
+	if err := p.live.Get(ctx, client.ObjectKeyFromObject(latest), latest); err != nil {
 		return err
 	}
-	h.node, h.session.nodeVersion = node, node.ResourceVersion
+	if latest.GetDeletionTimestamp() == nil {
+		node.Spec.Unschedulable = false
+		delete(node.Annotations, names.OwnCordon)
+	}
+	return nil
+}
+
+// taintNode keeps pods off the old Node of a rebuilt host: a kubelet taints only a Node that it creates.
+func (p *pass) taintNode(ctx context.Context) error {
+	if p.node == nil || record.Tainted(p.node) {
+		return nil
+	}
+	node := p.node.DeepCopy()
+	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: names.StartupTaint, Effect: corev1.TaintEffectNoSchedule})
+	return p.writeNode(ctx, node)
+}
+
+func (p *pass) writeNode(ctx context.Context, node *corev1.Node) error {
+	var options []client.MergeFromOption
+	if !equality.Semantic.DeepEqual(node.Spec, p.node.Spec) {
+		// The taints are replaced as a whole, and a cordon may be someone else's.
+		options = append(options, client.MergeFromWithOptimisticLock{})
+	} else if equality.Semantic.DeepEqual(node.ObjectMeta, p.node.ObjectMeta) {
+		return nil
+	}
+	if err := p.client.Patch(ctx, node, client.MergeFromWithOptions(p.node, options...)); err != nil {
+		return err
+	}
+	p.node, p.nodeVersion = node, node.ResourceVersion
 	return nil
 }

@@ -5,83 +5,106 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
 
 const (
 	// registrationTime is how long a certified kubelet is given to register before it is restarted.
 	registrationTime = 20 * time.Second
-	// nodeGraceTime is ample for the cluster to notice a dead kubelet.
-	nodeGraceTime = time.Minute
+	// blipTime is how long a node may be down and still be expected back by itself.
+	blipTime = time.Minute
+	// cloudTime is how long the cloud's controller may take over a new Node.
+	cloudTime = 5 * time.Second
+
+	uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 )
 
 // nodeWatch is what a single look at the Node cannot tell.
 type nodeWatch struct {
 	// existed and wasReady are as of the last pass.
 	existed, wasReady bool
+	outages           int
+	downSince         time.Time
+	// repaired is the UID of the last Node whose cut-off pods were deleted.
+	repaired types.UID
 	// rejoined says that the kubelet was told to register again, and has not yet.
 	rejoined bool
 	// rejoinAt is when to stop waiting for the kubelet to register by itself.
 	rejoinAt time.Time
-	// staleHeartbeat is on a Ready condition from before the kubelet was restarted. A Node stays Ready for most of a
-	// minute after its kubelet dies, so that condition would pass a broken kubelet as upgraded.
-	staleHeartbeat, staleUntil time.Time
 }
 
-// watchNode notes what has happened to the Node since the last pass, and reports whether it has gone down.
-func (h *host) watchNode() (lost bool) {
-	s, w := h.session, &h.session.node
-	exists, ready := h.node != nil, record.NodeReady(h.node)
-	lost = w.wasReady && !ready || w.existed && !exists
-	if gained := !w.existed && exists || !w.wasReady && ready; gained && s.answer != nil {
+// watchNode notes what has happened to the Node since the last pass.
+func (p *pass) watchNode() {
+	w := &p.watch
+	exists, ready := p.node != nil, record.NodeReady(p.node)
+	if w.wasReady && !ready || w.existed && !exists {
+		w.outages++
+	}
+	gained := !w.existed && exists || !w.wasReady && ready
+	if report := p.session.Report(); gained && report != nil {
 		// Only a kubelet with a certificate does that, so no further request is its own.
-		s.answer.NeedsCertificate = false
+		report.NeedsCertificate = false
+	}
+	if ready {
+		w.downSince = time.Time{}
+	} else if w.downSince.IsZero() {
+		w.downSince = p.now
+	}
+	if exists {
+		w.rejoined, w.rejoinAt = false, time.Time{}
 	}
 	w.existed, w.wasReady = exists, ready
+}
 
-	if !w.staleHeartbeat.IsZero() && (!ready || !heartbeat(h.node).Equal(w.staleHeartbeat) || s.op == nil && h.due(w.staleUntil)) {
-		w.staleHeartbeat = time.Time{}
+func (p *pass) observeNode() statemachine.Node {
+	w, pods := &p.watch, &p.draining
+	node := statemachine.Node{LongDown: p.joined() && !w.downSince.IsZero() && p.reachedOrWake(w.downSince.Add(blipTime))}
+	if p.node == nil {
+		node.RejoinDue, *pods = p.rejoinDue(), draining{}
+		return node
 	}
-
+	ready := record.ReadyCondition(p.node)
+	node.Exists, node.Ready, node.Heartbeat = true, ready.Status == corev1.ConditionTrue, ready.LastHeartbeatTime.UTC()
+	node.Tainted, node.Cordoned = record.Tainted(p.node), p.node.Spec.Unschedulable
 	switch {
-	case exists:
-		w.rejoined, w.rejoinAt = false, time.Time{}
-	case !w.rejoinAt.IsZero() || !h.kubeletCertified():
-	case h.joined() && !w.rejoined:
-		// A kubelet registers once, as it starts, and this one has had its turn.
-		w.rejoinAt = h.now
-	default:
-		w.rejoinAt = h.now.Add(registrationTime)
+	case node.Ready && !node.Cordoned:
+		*pods = draining{}
+	case !p.record.Disruption.Slot && p.now.After(pods.countAt):
+		// Only Winch's own drain is checked again before it is relied on.
+		*pods = draining{}
+		node.CountDue = true
+	case p.queue != statemachine.NotQueued:
+		p.wakeAt(pods.countAt.Add(time.Millisecond))
 	}
-	return lost
+	node.Empty, node.DrainFailure, node.DrainDue = pods.empty, pods.failure.Reason, p.reachedOrWake(pods.backoff.RetryAt)
+	return node
 }
 
-func (h *host) kubeletCertified() bool {
-	answer := h.session.answer
-	return answer != nil && answer.Installed && !answer.NeedsCertificate && !answer.RebootNeeded
-}
-
-func (h *host) observeNode() statemachine.Node {
-	w := &h.session.node
-	if h.node == nil {
-		return statemachine.Node{RejoinDue: h.kubeletCertified() && !w.rejoinAt.IsZero() && h.due(w.rejoinAt)}
+func (p *pass) rejoinDue() bool {
+	w, report := &p.watch, p.session.Report()
+	if report == nil || !report.Installed || report.NeedsCertificate || report.RebootNeeded {
+		return false
 	}
-	return statemachine.Node{
-		Exists: true, Ready: record.NodeReady(h.node) && w.staleHeartbeat.IsZero(),
-		Fenced:   slices.ContainsFunc(h.node.Spec.Taints, record.IsStartupTaint),
-		Cordoned: h.node.Spec.Unschedulable, Drained: h.session.drained,
-	}
-}
-
-func heartbeat(node *corev1.Node) time.Time {
-	if node != nil {
-		for _, condition := range node.Status.Conditions {
-			if condition.Type == corev1.NodeReady {
-				return condition.LastHeartbeatTime.Time
-			}
+	if w.rejoinAt.IsZero() {
+		w.rejoinAt = p.now.Add(registrationTime)
+		if p.joined() && !w.rejoined {
+			// A kubelet registers once, as it starts, and this one has had its turn.
+			w.rejoinAt = p.now
 		}
 	}
-	return time.Time{}
+	return p.reachedOrWake(w.rejoinAt)
+}
+
+// uninitialized says that the cloud keeps pods off a Node that Winch has opened.
+func (p *pass) uninitialized() reason.Cause {
+	tainted := p.node != nil && slices.ContainsFunc(p.node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == uninitializedTaint })
+	if !tainted || !p.reachedOrWake(p.node.CreationTimestamp.Add(cloudTime)) {
+		return reason.Cause{}
+	}
+	return reason.NodeUninitialized.Because("No pod is scheduled on the Node %s while it has the taint %s. The cloud's controller lifts "+
+		"that once it finds the host's instance, so read its log in the namespace openshift-cloud-controller-manager.", p.node.Name, uninitializedTaint)
 }

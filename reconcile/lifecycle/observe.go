@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/winch-operator/winch/internal/host/ledger"
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
@@ -12,76 +13,123 @@ import (
 	"github.com/winch-operator/winch/statemachine"
 )
 
-// How long an answer is trusted while a host waits for its Node, and while it serves and waits for a slot.
-const (
-	answerLife        = 10 * time.Second
-	servingAnswerLife = 5 * time.Minute
-)
+// reportLife is how long a report is fresh enough to drain a node on, or to go on waiting for a Node on.
+const reportLife = 10 * time.Second
 
-// observe boils the host down to what the state machine decides on.
-func (h *host) observe() statemachine.Observation {
-	s := h.session
-	note := cmp.Or(h.note, h.target.Note)
-	o := statemachine.Observation{
-		Fate: h.fate, Hold: h.hold.Reason, Note: note.Reason,
-		Claimed:         h.record.Node != "",
-		Joined:          h.joined(),
-		Outdated:        h.record.Applied != h.want(),
-		CheckDue:        h.record.State == statemachine.Ready && h.due(s.checkAt),
-		HostKeyAccepted: h.hostKeyAccepted(),
-		RebootRequested: h.rebootRequested(),
-		Maintenance:     record.SwitchedOn(h.object, names.Maintenance),
-		Slot:            h.record.Slot,
+// observe boils the host down to what the state machine decides on. It also enters the host in the ledger, whose
+// answer is part of that.
+func (p *pass) observe() *statemachine.Observation {
+	p.followHold()
+	p.session.Ask(p.subject())
+	barred, note, failure := p.barred(), p.note(), p.session.Failure()
+	o := &statemachine.Observation{
+		Progress: p.record.Progress, Now: p.now, Fate: p.fate(),
+		Claimed: p.record.Node != "", Joined: p.joined(), Target: p.core().Revision(),
+		CheckDue: p.record.State == statemachine.Ready && p.reachedOrWake(p.checkAt),
+
+		Frozen: p.target.Upstream != (reason.Cause{}), Paused: p.paused(), Maintenance: p.switchedOn(names.Maintenance),
+		RebootRequested: p.rebootRequested(), HostKeyAccepted: p.hostKeyAccepted(), HoldUnsent: p.record.HoldUnsent,
+		Note: note.Reason,
 		Link: statemachine.Link{
-			Connected: s.link != nil, OldKey: h.oldKey(), Busy: s.op != nil,
-			Failure: s.failure.Reason, BackingOff: !h.due(s.failure.retryAt),
+			Barred: barred != (reason.Cause{}), Connected: p.session.Connected(), OldKey: p.oldKey(), Doing: p.session.Doing(),
+			Failing: failure.Cause != (reason.Cause{}) && !failure.Answered, BackingOff: !p.reachedOrWake(failure.RetryAt),
+			Failure: cmp.Or(barred.Reason, failure.Reason),
 		},
-		Report: h.report(),
-		Node:   h.observeNode(),
+		Report: p.observeReport(),
+		Node:   p.observeNode(),
 	}
-	var slot reason.Cause
-	if o.WantsDisruption() && !o.Slot && (o.Joined || o.Node.Exists) {
-		slot = h.fleet.SlotWait(h.key)
-		o.SlotWait = slot.Reason
+	o.Outdated = p.record.Applied != p.wanted() || o.Behind()
+	o.Proof = p.observeProof(o)
+
+	p.enter(o)
+	answer := p.ledger.Ask(p.key, o.Target, p.now)
+	o.Permit = answer.Permit()
+	p.causes = []reason.Cause{p.target.Upstream, barred, failure.Cause, p.draining.failure, p.proving.failure, note}
+	if o.WantedTurn().Slot || o.Disruption.Phase != "" {
+		p.causes = append(p.causes, answer.Slot.Cause())
+		p.wakeAt(answer.Slot.Until)
 	}
-	h.causes = []reason.Cause{h.hold, s.failure.Cause, note, slot}
+	if o.Behind() {
+		p.causes = append(p.causes, answer.Revision.Cause())
+		p.wakeAt(answer.Revision.Until)
+	}
 	return o
 }
 
-func (h *host) rebootRequested() bool {
-	onNode := h.node != nil && record.SwitchedOn(h.node, names.RebootRequired)
-	return h.joined() && (onNode || record.SwitchedOn(h.object, names.RebootRequired))
+// enter gives the ledger the host's line.
+func (p *pass) enter(o *statemachine.Observation) {
+	known := p.record
+	known.Progress, known.State = p.entered, cmp.Or(p.stored.State, p.record.State)
+	member := ledger.MemberOf(p.edited, known, p.node, p.source.Pool()).Observed(o)
+	member.Stuck = member.Stuck || p.shown.warned
+	if member.Queue = p.queue; p.unwritable {
+		member.Failing, member.Queue = true, statemachine.NotQueued
+	}
+	p.ledger.Update(p.key, member, p.now)
 }
 
-func (h *host) hostKeyAccepted() bool {
-	trusted := strings.TrimSpace(h.object.GetAnnotations()[names.TrustHostKey])
-	return h.session.failure.offered != nil && trusted == h.record.OfferedHostKey
+func (p *pass) paused() bool { return p.switchedOn(names.Paused) || p.ledger.Paused() }
+
+// followHold notes what the agent must be told of a pause or a maintenance.
+func (p *pass) followHold() {
+	hold := hostspec.NoHold
+	switch {
+	case p.record.Applied.Agent == "" || p.record.State == statemachine.Deleting:
+	case p.switchedOn(names.Maintenance) && p.record.Disruption.Phase == statemachine.Drained && p.fate() == statemachine.Stays:
+		hold = hostspec.HoldMaintenance
+	case p.paused():
+		hold = hostspec.HoldPaused
+	}
+	if hold != p.record.Hold {
+		p.record.Hold, p.record.HoldUnsent = hold, true
+	}
 }
 
-func (h *host) report() *statemachine.Report {
-	answer := h.session.answer
-	if answer == nil {
+func (p *pass) rebootRequested() bool {
+	onNode := p.node != nil && record.SwitchedOn(p.node, names.RebootRequired)
+	return p.joined() && (onNode || p.switchedOn(names.RebootRequired))
+}
+
+func (p *pass) hostKeyAccepted() bool {
+	trusted := strings.TrimSpace(p.edited.GetAnnotations()[names.TrustHostKey])
+	return p.session.Failure().Offered != nil && trusted == p.record.OfferedHostKey
+}
+
+func (p *pass) observeReport() *statemachine.Report {
+	status := p.session.Report()
+	if status == nil {
 		return nil
 	}
-	life := answerLife
-	if record.NodeReady(h.node) {
-		life = servingAnswerLife
-	}
 	report := &statemachine.Report{
-		Aged:         answer.Problem == nil && h.due(answer.at.Add(life)),
-		NewBoot:      answer.Identity.BootID != h.record.BootID,
-		Stalled:      answer.Problem != nil && answer.Problem.Kind == hostspec.ServiceFailed,
-		BlobsMissing: len(answer.MissingBlobs) > 0,
-		Live:         len(answer.Live) > 0,
-		Disruptive:   len(answer.Disruptive) > 0,
-		RebootNeeded: answer.RebootNeeded,
-		Cleaned:      answer.Removed,
+		Aged:     !p.now.Before(status.At.Add(reportLife)),
+		Revision: status.Revision, HasPrevious: status.HasPrevious,
+		NewBoot:      status.Identity.BootID != p.record.BootID,
+		Stalled:      status.Problem != nil,
+		BlobsMissing: len(status.MissingBlobs) > 0,
+		Live:         len(status.Live) > 0, Disruptive: len(status.Disruptive) > 0,
+		RestartsKubelet: status.RestartsKubelet(), RebootNeeded: status.RebootNeeded,
+		Cleaned: status.Removed,
+	}
+	if p.record.State == statemachine.Configuring && p.record.Disruption.Phase != statemachine.Drained {
+		p.wakeAt(status.At.Add(reportLife))
 	}
 	switch {
-	case answer.NeedsCertificate, answer.WaitingAt == hostspec.CertificateGate:
-		report.Awaits = reason.WaitingForCertificate
-	case answer.WaitingAt == hostspec.PodNetworkGate:
-		report.Awaits = reason.WaitingForPodNetwork
+	case status.NeedsCertificate, status.WaitingAt == hostspec.CertificateGate:
+		report.Waiting, report.WaitingFor = true, reason.WaitingForCertificate
+	case status.WaitingAt == hostspec.PodNetworkGate:
+		report.Waiting, report.WaitingFor = true, reason.WaitingForPodNetwork
 	}
 	return report
+}
+
+// note is trouble that stops no work on this host, or only some.
+func (p *pass) note() reason.Cause {
+	var halt, warning reason.Cause
+	if p.keepsAgent() {
+		halt = p.ledger.AgentHalt()
+	}
+	if p.joined() {
+		warning = cmp.Or(p.uninitialized(), p.certificates.Pending(p.key))
+	}
+	return cmp.Or(p.trouble, halt, p.target.Note, p.ledger.Unsaved(), warning)
 }

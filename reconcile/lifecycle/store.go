@@ -2,80 +2,123 @@ package lifecycle
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/host/ledger"
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
-	"github.com/winch-operator/winch/reconcile/fleet"
 	"github.com/winch-operator/winch/statemachine"
 )
 
-// store makes a step's state and reason durable, on the Node and then on the record, before its action is taken.
-func (h *host) store(ctx context.Context, step statemachine.Step) error {
+// shieldTime is how long health checks are asked to leave out a Machine whose node Winch has closed.
+const shieldTime = 2 * time.Hour
+
+// store makes a step durable before its action is taken, and only then tells the ledger.
+func (p *pass) store(ctx context.Context, o *statemachine.Observation, step statemachine.Step) error {
 	if step.Event != "" {
-		if err := h.move(step.Event); err != nil {
+		if err := p.fire(step.Event); err != nil {
 			return err
 		}
 	}
-	if step.Action == statemachine.Cordon {
-		h.record.Cordoned = true
+	p.recordApplied(step)
+	p.show(step)
+	before := p.stored
+	err := p.write(ctx, o, step)
+	if err == nil {
+		p.unwritable, p.entered = false, p.record.Progress
+		p.announce(ctx, before, step.Event)
+	} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+		// A turn that could not be stored goes to another host.
+		p.unwritable, p.entered = true, p.stored.Progress
+		p.warn(ctx, "NotSaved", fmt.Sprintf("Winch cannot write this record or its Node, so the host is left as it is and its state "+
+			"may be stale. Make them writable: %v", err))
 	}
-	h.show(step)
-	if err := h.syncNode(ctx, step.Event); err != nil {
-		return err
+	if p.queue = statemachine.NotQueued; p.entered == o.Progress {
+		p.queue = o.Queue()
 	}
-	before := h.stored
-	if err := h.writeRecord(ctx); err != nil {
-		return err
-	}
-	h.announce(ctx, before, step.Event)
-	entry := fleet.Entry(h.object, h.record, h.node)
-	entry.Stuck = h.session.shown.warned || h.record.Reason == reason.InMaintenance || entry.Paused
-	return h.fleet.Update(ctx, h.key, entry)
+	p.enter(o)
+	return err
 }
 
-// move fires an event, and changes what the record holds in the new state.
-func (h *host) move(event statemachine.Event) error {
-	state, err := h.record.State.After(event)
+// write orders the two writes so that a kill between them never leaves a node closed that no record accounts for.
+func (p *pass) write(ctx context.Context, o *statemachine.Observation, step statemachine.Step) error {
+	if step.Action == statemachine.Cordon || step.Action == statemachine.GiveUp {
+		if err := p.writeRecord(ctx); err != nil {
+			return err
+		}
+	}
+	if err := p.syncNode(ctx, o, step); err != nil {
+		return err
+	}
+	return p.writeRecord(ctx)
+}
+
+// fire moves the host to another state.
+func (p *pass) fire(event statemachine.Event) error {
+	state, err := p.record.State.After(event)
 	if err != nil {
 		return err
 	}
-	h.record.Enter(state, h.now)
-	switch s := h.session; event {
+	p.record.Enter(state, p.now)
+	switch event {
 	case statemachine.RestartNeeded:
-		h.record.BootID = s.answer.Identity.BootID
+		p.record.BootID = p.session.Report().Identity.BootID
 	case statemachine.Restarted:
-		h.record.BootID, s.node.rejoinAt = "", time.Time{}
-		h.spent = append(h.spent, names.RebootRequired)
+		// The kubelet registers as it starts, so it is given the time to.
+		p.record.BootID, p.watch.rejoined, p.watch.rejoinAt = "", true, time.Time{}
+		delete(p.edited.GetAnnotations(), names.RebootRequired)
 	case statemachine.Converged:
-		h.record.Applied, h.record.Pending = h.want(), nil
-		h.record.Slot, h.record.Cordoned = false, false
-		s.checked()
+		p.scheduleCheck(p.now)
 	case statemachine.HostKeyAccepted:
-		h.acceptHostKey()
-	case statemachine.Removed:
-		s.rest()
+		p.acceptHostKey()
 	}
 	return nil
 }
 
-func (h *host) writeRecord(ctx context.Context) error {
-	changed := h.object.DeepCopyObject().(client.Object)
-	if err := h.record.Write(changed); err != nil {
+func (p *pass) writeRecord(ctx context.Context) error {
+	if err := p.record.Write(p.edited); err != nil {
 		return err
 	}
-	for _, annotation := range h.spent {
-		delete(changed.GetAnnotations(), annotation)
+	d := p.record.Disruption
+	p.source.MarkDisrupted(p.edited, d.Slot && (p.switchedOn(names.Maintenance) || !p.reachedOrWake(d.Since.Add(shieldTime))))
+	if err := p.patchRecord(ctx); err != nil {
+		return err
 	}
-	if !maps.Equal(changed.GetAnnotations(), h.object.GetAnnotations()) {
-		if err := h.client.Patch(ctx, changed, client.MergeFromWithOptions(h.object, client.MergeFromWithOptimisticLock{})); err != nil {
-			return err
-		}
-		h.session.recordVersion = changed.GetResourceVersion()
-	}
-	h.object, h.stored, h.spent = changed, h.record, nil
+	p.stored = p.record
 	return nil
+}
+
+func (p *pass) patchRecord(ctx context.Context) error {
+	if maps.Equal(p.edited.GetAnnotations(), p.object.GetAnnotations()) && maps.Equal(p.edited.GetLabels(), p.object.GetLabels()) {
+		return nil
+	}
+	written := p.edited.DeepCopyObject().(client.Object)
+	if err := p.client.Patch(ctx, written, client.MergeFromWithOptions(p.object, client.MergeFromWithOptimisticLock{})); err != nil {
+		return err
+	}
+	p.recordVersion = written.GetResourceVersion()
+	p.edited.SetResourceVersion(p.recordVersion)
+	p.object = p.edited.DeepCopyObject().(client.Object)
+	return nil
+}
+
+// leaveAlone is for a record that a newer Winch wrote. Only the words for people change, and the host still counts
+// against the budget.
+func (p *pass) leaveAlone(ctx context.Context) error {
+	p.session.Disconnect()
+	member := ledger.MemberOf(p.object, p.stored, p.node, p.source.Pool())
+	member.Failing, member.Stuck = true, true
+	p.ledger.Update(p.key, member, p.now)
+	cause := reason.NewerFormat.Because("A newer Winch wrote this record in format %d, and this one reads up to %d, so it leaves the host "+
+		"alone. Go back to that version, or remove the annotation %s to have the record rebuilt.", p.stored.Format, record.Format, names.Memory)
+	annotations := p.edited.GetAnnotations()
+	annotations[names.StateReason], annotations[names.StateMessage] = string(cause.Reason), cause.Message
+	p.warn(ctx, string(cause.Reason), cause.Message)
+	return p.patchRecord(ctx)
 }

@@ -25,7 +25,7 @@ func TestAnAdministratorSetsThePace(t *testing.T) {
 			w.annotate(host, "reboot-required=")
 		}
 		w.awaitShowing(2, "DrainBlocked")
-		require.Contains(w.t, w.record(w.awaitShowing(2, "WaitingForSlot")[0]).Message, "--max-unavailable allows 2")
+		require.Contains(w.t, w.record(w.awaitShowing(2, "WaitingForSlot")[0]).Message, "--max-unavailable allows 50%")
 		release()
 		w.awaitRestarted(seen, hosts...)
 		seen.requireRolled(2, hosts...)
@@ -38,7 +38,7 @@ func TestAnAdministratorSetsThePace(t *testing.T) {
 			w.awaitHost(host, "Configuring", "Unreachable")
 		}
 		w.annotate(hosts[0], "reboot-required=")
-		require.Contains(w.t, w.awaitHost(hosts[0], "Configuring", "WaitingForSlot").Message, "Held up by byoh-3, byoh-4")
+		require.Contains(w.t, w.awaitHost(hosts[0], "Ready", "WaitingForSlot").Message, "Held up by byoh-3, byoh-4")
 		w.annotate(down[0], "paused=")
 		w.awaitRestarted(seen, hosts[0])
 		w.annotate(down[0], "paused-")
@@ -51,7 +51,7 @@ func TestAnAdministratorSetsThePace(t *testing.T) {
 	w.step("a paused host gets no live change, and a paused fleet none at all", func(w world) {
 		first, second := pki.NewAuthority("first").PEM(), pki.NewAuthority("second").PEM()
 		w.annotate(hosts[0], "paused=")
-		require.Contains(w.t, w.awaitHost(hosts[0], "Ready", "Paused").Message, "paused-")
+		require.Contains(w.t, w.awaitHost(hosts[0], "Ready", "Paused").Message, "oc winch resume "+hosts[0].IP())
 		seen := w.witness()
 		w.setKubeletCA(first)
 		w.awaitKubeletCA(first, hosts[1:]...)
@@ -59,7 +59,7 @@ func TestAnAdministratorSetsThePace(t *testing.T) {
 
 		w.annotateFleet("paused=")
 		w.awaitShowing(4, "Paused")
-		require.Contains(w.t, w.record(hosts[1]).Message, "configmap/winch-fleet")
+		require.Contains(w.t, w.record(hosts[1]).Message, "All hosts are paused")
 		paused := w.witness()
 		w.setKubeletCA(second)
 		w.annotate(hosts[1], "reboot-required=")
@@ -67,7 +67,7 @@ func TestAnAdministratorSetsThePace(t *testing.T) {
 		w.must(w.Upgrade(w.t.Context(), sandbox.Upgrade{}))
 		w.kubectl("wait", "-n", sandbox.Namespace, "configmap/winch-fleet", "--timeout="+patience.String(), "--for=jsonpath={.data.version}="+w.Release().Version)
 		w.annotate(hosts[0], "paused-")
-		w.until("the last host to show the fleet's pause", func() bool { return strings.Contains(w.record(hosts[0]).Message, "configmap/winch-fleet") })
+		w.until("the last host to show the fleet's pause", func() bool { return strings.Contains(w.record(hosts[0]).Message, "All hosts are paused") })
 		require.Empty(w.t, seen.journal(hosts[0], simhost.LoggedIn, simhost.CommandStarted))
 		for _, host := range hosts {
 			require.Empty(w.t, paused.journal(host, simhost.LoggedIn, simhost.CommandStarted))
@@ -90,12 +90,11 @@ func TestAnAdministratorSetsThePace(t *testing.T) {
 		w.awaitShowing(3, "WaitingForWindow")
 		w.must(w.Upgrade(w.t.Context(), sandbox.Upgrade{Change: []string{"kubelet.exe"}}))
 		w.setKubeletCA(w.CA)
-		w.awaitKubeletCA(w.CA, hosts[3])
+		w.awaitKubeletCA(w.CA, hosts...)
 		require.NotEqual(w.t, agent, runningAgent(hosts[3]), "a host that waits for maintenance must not keep the new agent from others")
 		for _, host := range hosts[:3] {
 			w.annotate(host, "maintenance-")
 		}
-		w.awaitKubeletCA(w.CA, hosts...)
 		require.Contains(w.t, w.record(w.awaitShowing(4, "WaitingForWindow")[0]).Message, opening.Format(time.RFC3339))
 		seen.requireUndisturbed()
 

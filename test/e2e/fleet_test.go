@@ -62,6 +62,12 @@ func (w world) awaitShowing(count int, reason string) (hosts []*sandbox.Host) {
 	return hosts
 }
 
+// awaitMessage waits for a host's message to hold a text.
+func (w world) awaitMessage(host *sandbox.Host, text string) {
+	w.t.Helper()
+	w.until(fmt.Sprintf("%s to say %q", host.IP(), text), func() bool { return strings.Contains(w.record(host).Message, text) })
+}
+
 // awaitNodeAnnotation waits for one of Winch's annotations to have a value on the hosts' Nodes, and for them to be Ready.
 func (w world) awaitNodeAnnotation(name, value string, hosts ...*sandbox.Host) {
 	w.t.Helper()

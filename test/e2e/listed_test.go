@@ -43,6 +43,14 @@ func (w world) awaitEntry(key, reason string) (found sandbox.Record) {
 	return found
 }
 
+// trustOfferedKey does as the message of a host that offers another key says.
+func (w world) trustOfferedKey(host *sandbox.Host) {
+	w.t.Helper()
+	advice := regexp.MustCompile("(SHA256:[^,]+),.*check that fingerprint.*`oc winch (.*) FINGERPRINT`").FindStringSubmatch(w.record(host).Message)
+	require.NotNil(w.t, advice)
+	w.winch(advice[2] + " " + advice[1])
+}
+
 func (w world) awaitGone(host *sandbox.Host) {
 	w.t.Helper()
 	w.until(host.IP()+" to be released", func() bool { return w.record(host).Object == nil && w.node(host) == nil })
@@ -210,7 +218,7 @@ func TestListedHostsLeave(t *testing.T) {
 		w.annotate(other, "maintenance=")
 		w.awaitHost(other, "Configuring", "InMaintenance")
 		w.annotate(host, "reboot-required=")
-		w.awaitHost(host, "Configuring", "WaitingForSlot")
+		w.awaitHost(host, "Ready", "WaitingForSlot")
 		w.must(w.Client.Delete(w.t.Context(), w.node(host)))
 		w.until("a new Node", func() bool { return serves(w.node(host)) })
 		w.annotate(host, "reboot-required-")
@@ -253,15 +261,14 @@ func TestListedHostsLeave(t *testing.T) {
 		w.awaitEvent(w.awaitHost(other, "Configuring", "HostKeyMismatch"), "Warning HostKeyMismatch")
 		w.Operator.Stop()
 		w.must(w.Operator.Start(w.t.Context()))
-		record := w.awaitHost(other, "Configuring", "HostKeyMismatch")
+		w.awaitHost(other, "Configuring", "HostKeyMismatch")
 		dials := other.Show().SSHConnections
 		w.annotate(other, "trust-host-key=SHA256:another")
 		w.until("more dials", func() bool { return other.Show().SSHConnections > dials+1 })
 		require.Equal(w.t, commands, other.Show().SSHCommands)
 
-		command := regexp.MustCompile("`oc (.*)`").FindStringSubmatch(record.Message)
-		w.kubectl(strings.Fields(command[1])...)
-		record = w.awaitHost(other, "Ready", "UpToDate")
+		w.trustOfferedKey(other)
+		record := w.awaitHost(other, "Ready", "UpToDate")
 		require.NotContains(w.t, record.GetAnnotations(), sandbox.Prefix+"trust-host-key")
 		require.True(w.t, serves(w.node(other)))
 	})
@@ -269,7 +276,7 @@ func TestListedHostsLeave(t *testing.T) {
 	w.step("a host that is gone for good is forgotten on request", func(w world) {
 		other.Off()
 		w.setList(map[string]string{})
-		require.Contains(w.t, w.awaitHost(other, "Deleting", "Unreachable").Message, sandbox.Prefix+"forget")
+		w.awaitMessage(other, "oc winch forget "+other.IP())
 		w.annotate(other, "forget=")
 		w.awaitGone(other)
 		w.requireNoErrorLogged()

@@ -3,7 +3,6 @@ package e2e
 import (
 	"bytes"
 	"maps"
-	"strings"
 	"testing"
 	"time"
 
@@ -60,8 +59,7 @@ func TestUpstreamsNodesAreAdoptedInPlace(t *testing.T) {
 		require.Empty(w.t, impostor.Journal(simhost.LoggedIn))
 		require.NotEmpty(w.t, w.secretNamed(sandbox.Namespace, daemon).UID, "a node that is not adopted needs the token")
 
-		_, fingerprint, _ := strings.Cut(w.record(impostor).Message, "trust-host-key=")
-		w.annotate(impostor, "trust-host-key="+strings.TrimRight(fingerprint, "`."))
+		w.trustOfferedKey(impostor)
 		w.awaitSettled(3)
 		seen.requireRolled(1, hosts...)
 		require.Len(w.t, seen.evictions(), 3)

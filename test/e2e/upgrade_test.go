@@ -32,9 +32,9 @@ func TestUpgradesDoOnlyWhatTheDifferenceNeeds(t *testing.T) {
 		w.annotate(hosts[3], "paused=")
 		paused := w.awaitHost(hosts[3], "Ready", "Paused")
 		for _, write := range w.writes(seen.since) {
-			require.Equal(w.t, paused.GetName(), write.Object.Name, "%s %s", write.Verb, write.URI)
+			require.Contains(w.t, []string{paused.GetName(), hosts[3].Instance.NodeName}, write.Object.Name, "%s %s", write.Verb, write.URI)
 		}
-		for _, host := range hosts {
+		for _, host := range hosts[:3] {
 			require.Empty(w.t, seen.journal(host, simhost.FileUploaded, simhost.FileWritten))
 		}
 		w.annotate(hosts[3], "paused-")
@@ -144,21 +144,16 @@ func TestUpgradesDoOnlyWhatTheDifferenceNeeds(t *testing.T) {
 		seen.requireUndisturbed()
 	})
 
-	w.step("a node that does not come back stops the rollout, and the old payload repairs it", func(w world) {
+	w.step("a node that does not come back goes back, and the rollout halts until the old payload returns", func(w world) {
 		seen, good := w.witness(), w.Release()
 		w.must(w.Upgrade(w.t.Context(), sandbox.Upgrade{BrokenKubelet: true}))
-		victim := w.awaitShowing(1, "ServiceFailed")[0]
+		victim := w.awaitHalt(seen, hosts...)
 		require.Contains(w.t, w.record(victim).Message, "kubelet")
-		for _, host := range without(hosts, victim) {
-			w.until("the others to name the node in their way", func() bool {
-				return strings.Contains(w.record(host).Message, "Held up by "+victim.Instance.NodeName)
-			})
-		}
 		seen.requireRolled(1, victim)
 
 		// The others have the bad kubelet staged, and must not start it.
 		w.rebootUnasked(without(hosts, victim)[0])
-		w.requireKubelet(good, without(hosts, victim)...)
+		w.requireKubelet(good, hosts...)
 		key := sandbox.NewKey()
 		w.must(w.SetKey(w.t.Context(), key))
 		w.awaitAuthorized(key, hosts...)

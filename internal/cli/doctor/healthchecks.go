@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/names"
 )
 
@@ -51,7 +52,7 @@ func (c *checker) healthChecks(ctx context.Context) error {
 func (c *checker) windowsMachineLabels(ctx context.Context) ([]labels.Labels, error) {
 	var all []labels.Labels
 	for _, host := range c.Hosts {
-		if host.Kind == inventory.Machine {
+		if host.Kind == source.Machine {
 			all = append(all, labels.Set(host.Object.GetLabels()))
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
@@ -79,7 +80,7 @@ func hostLevel(host inventory.Host) Level {
 	overdue := host.Unchanged() >= host.Reason.Patience()
 	// A host that is starting up is expected to be out of reach for a while.
 	starting := host.Reason.Fleeting() || host.State == statemachine.Rebooting ||
-		host.State == statemachine.Provisioning && host.Kind == inventory.Machine
+		host.State == statemachine.Provisioning && host.Kind == source.Machine
 	switch condition := host.Condition(); {
 	case condition == inventory.Trouble && (overdue || !starting), condition == inventory.Working && overdue:
 		return Fail

@@ -2,31 +2,22 @@ package inventory
 
 import (
 	"cmp"
-	"strings"
 
-	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
-)
-
-// Kind says where a host came from.
-type Kind string
-
-// The kinds of host.
-const (
-	Machine Kind = "Machine"
-	Listed  Kind = "Listed"
 )
 
 // Host is a Machine or a listed host, with its record.
 type Host struct {
 	// Name is the Machine's name or the list's entry.
 	Name string
-	Kind Kind
+	Kind source.Kind
+	Pool string
 	// Object holds the record, and takes the administrator's annotations.
 	Object client.Object
 	// NodeObject is nil if the host has no Node.
@@ -36,24 +27,17 @@ type Host struct {
 	record.Record
 }
 
-func machineHost(machine *machinev1beta1.Machine) Host {
-	host := Host{Name: machine.Name, Kind: Machine, Object: machine, Record: record.Read(machine)}
-	if node := machine.Status.NodeRef; node != nil {
-		host.Node = cmp.Or(host.Node, node.Name)
-	}
-	if ips := record.InternalIPs(machine.Status.Addresses); len(ips) > 0 {
-		host.Address = cmp.Or(host.Address, ips[0].String())
-	}
-	return host
-}
-
-func listedHost(configMap *corev1.ConfigMap) Host {
-	listed := record.ReadListed(configMap)
+func hostOf(object client.Object) Host {
+	from, stored := source.Of(object), record.Read(object)
+	fate := from.Fate(stored)
 	host := Host{
-		Name: cmp.Or(listed.Entry, strings.TrimPrefix(configMap.Name, record.ListedPrefix)),
-		Kind: Listed, Object: configMap, Unlisted: listed.Standing == record.Unlisted, Record: record.Read(configMap),
+		Name: from.Name(), Kind: from.Kind(), Pool: from.Pool(), Object: object, Record: stored,
+		Unlisted: fate == statemachine.Unlisted || fate == statemachine.Forgotten,
 	}
-	host.Address = cmp.Or(host.Address, listed.Address)
+	host.Node = cmp.Or(host.Node, from.LinkedNode())
+	if addresses := from.Addresses(); len(addresses) > 0 {
+		host.Address = cmp.Or(host.Address, addresses[0].String())
+	}
 	return host
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -44,12 +43,7 @@ func Read(ctx context.Context, reader client.Reader, namespace string) (Inventor
 
 	inventory := Inventory{Fleet: record.ReadFleet(&fleet)}
 	for _, object := range objects {
-		switch object := object.(type) {
-		case *machinev1beta1.Machine:
-			inventory.Hosts = append(inventory.Hosts, machineHost(object))
-		case *corev1.ConfigMap:
-			inventory.Hosts = append(inventory.Hosts, listedHost(object))
-		}
+		inventory.Hosts = append(inventory.Hosts, hostOf(object))
 	}
 	slices.SortFunc(inventory.Hosts, func(a, b Host) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Object.GetName(), b.Object.GetName()))
@@ -59,22 +53,6 @@ func Read(ctx context.Context, reader client.Reader, namespace string) (Inventor
 	}
 	inventory.linkNodes()
 	return inventory, nil
-}
-
-// UpToDate reports whether a host runs the fleet's target, with no change waiting for a drain.
-func (i Inventory) UpToDate(host Host) bool {
-	applied := host.Applied
-	applied.Spec = ""
-	return host.Joined() && applied == i.Fleet.Target && len(host.Pending) == 0
-}
-
-// Outdated reports whether the rollout has yet to reach a host that has joined.
-func (i Inventory) Outdated(host Host) bool { return host.Joined() && !i.UpToDate(host) }
-
-// AwaitsRollout is Outdated but for the login key, which reaches every host at once.
-func (i Inventory) AwaitsRollout(host Host) bool {
-	host.Applied.Key = i.Fleet.Target.Key
-	return i.Outdated(host)
 }
 
 // Filter gives the hosts that match.

@@ -2,12 +2,16 @@ package record
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 )
 
@@ -19,62 +23,126 @@ type Fleet struct {
 	Target Applied
 	// KubeletVersion is the payload's, when it can be told.
 	KubeletVersion string
-	// ProblemReason and ProblemMessage say what stops work on every host, if anything.
+	// ProblemReason and ProblemMessage say what holds back work on every host, if anything.
 	ProblemReason, ProblemMessage string
-	// PayloadHalt and AgentHalt say why the rollout of the target's payload or agent is stopped, if it is.
-	PayloadHalt, AgentHalt string
-	// Upgrading names the hosts that were given a slot for the target payload and are not yet Ready on it.
-	Upgrading []string
+	// AgentHalt says why the rollout of the target's agent is stopped, if it is.
+	AgentHalt string
+	Rollout
+}
+
+// Rollout is how far the revisions have come.
+type Rollout struct {
+	// Proved is the shared part of a revision that was last proved anywhere, and ProvedPayload its payload.
+	Proved        string `json:"proved,omitempty"`
+	ProvedPayload string `json:"provedPayload,omitempty"`
+	// Pools are by name.
+	Pools map[string]Pool `json:"pools,omitempty"`
+	Halts []Halt          `json:"halts,omitempty"`
+	// Taking lists, by the name of their record, the hosts that are between taking their target and proving it.
+	// It is stored so that one which vanishes is missed, even by the next operator.
+	Taking map[string]Attempt `json:"taking,omitempty"`
+}
+
+// Pool is how far one pool has come.
+type Pool struct {
+	// Revision is its target, and Services are that revision's.
+	Revision string                `json:"revision,omitempty"`
+	Services hostspec.Fingerprints `json:"services,omitempty"`
+	// Proved is the last revision that one of its hosts proved.
+	Proved string `json:"proved,omitempty"`
+	// SoakFrom is when its first node proved the target, for as long as the others wait on that node.
+	SoakFrom time.Time `json:"soakFrom,omitzero"`
+	// SoakAfter is the revision that was proved before the one that is soaking.
+	SoakAfter string `json:"soakAfter,omitempty"`
+	// FinishedAt is when its last host took the shared part of the target.
+	FinishedAt time.Time `json:"finishedAt,omitzero"`
+}
+
+// Attempt is one host's move to its target.
+type Attempt struct {
+	Pool string `json:"pool"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to"`
+}
+
+// Halt stops a revision on which a host has failed.
+type Halt struct {
+	Pool     string `json:"pool,omitempty"`
+	Revision string `json:"revision,omitempty"`
+	// Shared and Own say which parts of the revision may be at fault. The first stops every pool.
+	Shared  bool   `json:"shared,omitempty"`
+	Own     bool   `json:"own,omitempty"`
+	Message string `json:"message"`
 }
 
 // ReadFleet gives the content of the fleet's ConfigMap.
 func ReadFleet(configMap *corev1.ConfigMap) Fleet {
-	data := configMap.Data
-	return Fleet{
-		Paused:         SwitchedOn(configMap, names.Paused),
-		Target:         Applied{Payload: data["payload"], Agent: data["agent"], Key: data["key"], Version: data["version"]},
+	fleet, _ := ParseFleet(configMap.Data)
+	fleet.Paused = SwitchedOn(configMap, names.Paused)
+	return fleet
+}
+
+// ParseFleet reads the data of the fleet's ConfigMap, and reports whether it is whole.
+func ParseFleet(data map[string]string) (fleet Fleet, whole bool) {
+	fleet = Fleet{
+		Target:         Applied{Payload: data["payload"], Live: data["live"], Agent: data["agent"], Key: data["key"], Version: data["version"]},
 		KubeletVersion: data["kubeletVersion"],
 		ProblemReason:  data["problemReason"], ProblemMessage: data["problemMessage"],
-		PayloadHalt: data["payloadHalt"], AgentHalt: data["agentHalt"],
-		Upgrading: strings.Fields(data["upgrading"]),
+		AgentHalt: data["agentHalt"],
+	}
+	format, err := strconv.Atoi(data["format"])
+	if format != 1 {
+		return fleet, err == nil && json.Unmarshal([]byte(data["rollout"]), &fleet.Rollout) == nil
+	}
+	if halt := data["payloadHalt"]; halt != "" {
+		fleet.Halts = []Halt{{Shared: true, Message: halt}}
+	}
+	return fleet, true
+}
+
+// Data is the inverse of ParseFleet.
+func (f Fleet) Data() map[string]string {
+	rollout, _ := json.Marshal(f.Rollout) // Text, flags and times of this era always encode.
+	return map[string]string{
+		"payload": f.Target.Payload, "live": f.Target.Live, "agent": f.Target.Agent, "key": f.Target.Key, "version": f.Target.Version,
+		"kubeletVersion": f.KubeletVersion,
+		"problemReason":  f.ProblemReason, "problemMessage": f.ProblemMessage,
+		"agentHalt": f.AgentHalt, "rollout": string(rollout), "format": strconv.Itoa(Format),
+		// These two repeat the rollout, for people to read.
+		"payloadHalt": f.RevisionHalt(), "upgrading": strings.Join(slices.Sorted(maps.Keys(f.Taking)), " "),
 	}
 }
 
-// Data is the inverse of ReadFleet, but for the annotation.
-func (f Fleet) Data() map[string]string {
-	return map[string]string{
-		"payload": f.Target.Payload, "agent": f.Target.Agent, "key": f.Target.Key, "version": f.Target.Version,
-		"kubeletVersion": f.KubeletVersion,
-		"problemReason":  f.ProblemReason, "problemMessage": f.ProblemMessage,
-		"payloadHalt": f.PayloadHalt, "agentHalt": f.AgentHalt,
-		"upgrading": strings.Join(f.Upgrading, " "), "format": strconv.Itoa(Format),
+// RevisionHalt says why the rollout of a revision is stopped, if one is.
+func (f Fleet) RevisionHalt() string {
+	var messages []string
+	for _, halt := range f.Halts {
+		messages = append(messages, halt.Message)
 	}
+	return strings.Join(messages, " ")
 }
 
 // Halt says why a rollout is stopped, if one is.
-func (f Fleet) Halt() string { return strings.TrimSpace(f.AgentHalt + " " + f.PayloadHalt) }
+func (f Fleet) Halt() string { return strings.TrimSpace(f.AgentHalt + " " + f.RevisionHalt()) }
 
 // StoredIn reports whether a ConfigMap says just this. Keys that a later version has left there do not count.
 func (f Fleet) StoredIn(configMap *corev1.ConfigMap) bool {
-	return maps.Equal(ReadFleet(configMap).Data(), f.Data())
+	for key, value := range f.Data() {
+		if configMap.Data[key] != value {
+			return false
+		}
+	}
+	return true
 }
 
-// WithTarget moves the fleet to a target. A halt ends when its payload or agent is replaced, or when resume is set.
-func (f Fleet) WithTarget(target Applied, resume bool) Fleet {
-	target.Spec = ""
-	// What cannot be read just now has not been replaced.
-	target.Payload = cmp.Or(target.Payload, f.Target.Payload)
-	target.Agent = cmp.Or(target.Agent, f.Target.Agent)
-	target.Key = cmp.Or(target.Key, f.Target.Key)
-	if target.Payload != f.Target.Payload {
-		f.Upgrading = nil
-	}
-	if resume || target.Payload != f.Target.Payload {
-		f.PayloadHalt = ""
-	}
-	if resume || target.Agent != f.Target.Agent {
-		f.AgentHalt = ""
-	}
-	f.Target = target
+// Clone gives a copy that shares nothing which is ever changed in place.
+func (f Fleet) Clone() Fleet {
+	f.Pools, f.Halts, f.Taking = maps.Clone(f.Pools), slices.Clone(f.Halts), maps.Clone(f.Taking)
 	return f
+}
+
+// Or fills in what cannot be read just now: that has not been replaced.
+func (a Applied) Or(last Applied) Applied {
+	a.Payload, a.Agent, a.Key = cmp.Or(a.Payload, last.Payload), cmp.Or(a.Agent, last.Agent), cmp.Or(a.Key, last.Key)
+	return a
 }

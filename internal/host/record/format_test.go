@@ -9,9 +9,11 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -32,7 +34,7 @@ const (
 	sampleNewPayload = "d325b8a2a4f6a06963a1108b5827314752ebdf7983e3c4386a4dc9e750ce6e4e"
 )
 
-func TestAMachineOfFormatOneOpensAndIsWrittenBackUnchanged(t *testing.T) {
+func TestAMachineOfFormatOneOpensInMidDrain(t *testing.T) {
 	machine := sample[machinev1beta1.Machine](t, "machine.yaml")
 	key, ours := record.KeyOf(machine)
 	require.True(t, ours)
@@ -45,34 +47,41 @@ func TestAMachineOfFormatOneOpensAndIsWrittenBackUnchanged(t *testing.T) {
 	require.Equal(t, "2027-01-02T10:02:41Z", stored.ReasonSince.Format(time.RFC3339Nano))
 	require.Equal(t, "ip-127-1-0-1.us-east-2.compute.internal", stored.Node)
 	require.Equal(t, "AAAAC3NzaC1lZDI1NTE5AAAAIBrxuyxbg9RnY+AgbvUCfHR/cZlZxdFAjWRp49uUffU/", stored.HostKey)
-	require.True(t, stored.Slot && stored.Cordoned)
+	require.Equal(t, statemachine.Disruption{Phase: statemachine.Granted, Slot: true}, stored.Disruption)
 	require.Equal(t, record.Applied{
 		Spec: "b51cf2ab9edb206bd38838ec0529121e", Payload: sampleOldPayload, Agent: sampleAgent, Key: sampleKey, Version: "0.1.0-736b2d6",
 	}, stored.Applied)
 
-	written := machine.DeepCopy()
-	require.NoError(t, stored.Write(written))
-	require.Equal(t, machine, written)
+	requireSurvivesAWrite(t, machine)
 }
 
-func TestAListedHostOfFormatOneOpensAndIsWrittenBackUnchanged(t *testing.T) {
+// requireSurvivesAWrite requires that a record is the same in today's format as in the one that it was read from.
+func requireSurvivesAWrite(t *testing.T, object metav1.Object) {
+	t.Helper()
+	stored := record.Read(object)
+	require.NoError(t, stored.Write(object))
+	stored.Format = record.Format
+	require.Equal(t, stored, record.Read(object))
+	require.NotContains(t, object.GetAnnotations()[names.Memory], `"cordoned"`)
+}
+
+func TestAListedHostOfFormatOneOpens(t *testing.T) {
 	configMap := sample[corev1.ConfigMap](t, "listed.yaml")
 	stored, listed := record.Read(configMap), record.ReadListed(configMap)
 	require.Equal(t, statemachine.Ready, stored.State)
 	require.Equal(t, "byoh-1", stored.Node)
 	require.Equal(t, record.Listed{Entry: "byoh-1.sandbox.test", Address: "127.2.0.1", Username: "Administrator", Standing: record.InList}, listed)
 
-	written := configMap.DeepCopy()
-	written.Data = listed.Data()
-	require.NoError(t, stored.Write(written))
-	require.Equal(t, configMap, written)
+	require.Equal(t, configMap.Data, listed.Data())
+	requireSurvivesAWrite(t, configMap)
 }
 
-func TestAFleetOfFormatOneOpensAndIsWrittenBackUnchanged(t *testing.T) {
+func TestAFleetOfFormatOneOpensWithItsPauseAndItsHalt(t *testing.T) {
 	configMap := sample[corev1.ConfigMap](t, "fleet.yaml")
 	fleet := record.ReadFleet(configMap)
 	require.True(t, fleet.Paused)
 	require.Equal(t, record.Applied{Payload: sampleNewPayload, Agent: sampleAgent, Key: sampleKey, Version: "0.2.0-sandbox"}, fleet.Target)
-	require.Contains(t, fleet.PayloadHalt, "went away")
-	require.Equal(t, configMap.Data, fleet.Data())
+	require.Contains(t, fleet.Halt(), "went away")
+	configMap.Data = fleet.Data()
+	require.Equal(t, fleet, record.ReadFleet(configMap))
 }

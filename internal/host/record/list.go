@@ -2,6 +2,7 @@ package record
 
 import (
 	"context"
+	"strings"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
@@ -23,6 +24,14 @@ func KeyOf(object client.Object) (Key, bool) {
 		return Key{Listed: true, Name: object.GetName()}, object.GetLabels()[names.RecordLabel] == "true"
 	}
 	return Key{Name: object.GetName()}, ManagedMachine(object)
+}
+
+// Compare orders keys by name.
+func (k Key) Compare(other Key) int {
+	if order := strings.Compare(k.Name, other.Name); order != 0 {
+		return order
+	}
+	return strings.Compare(k.String(), other.String())
 }
 
 // String names the object as oc does.

@@ -22,9 +22,24 @@ func Node(ctx context.Context, reader client.Reader, name string) (*corev1.Node,
 
 // NodeReady reports whether a Node exists and is Ready.
 func NodeReady(node *corev1.Node) bool {
-	return node != nil && slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
+	return ReadyCondition(node).Status == corev1.ConditionTrue
+}
+
+// ReadyCondition is empty for a Node that does not exist or has none.
+func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
+	if node != nil {
+		for _, condition := range node.Status.Conditions {
+			if condition.Type == corev1.NodeReady {
+				return condition
+			}
+		}
+	}
+	return corev1.NodeCondition{}
+}
+
+// Tainted reports whether a Node exists and has the startup taint.
+func Tainted(node *corev1.Node) bool {
+	return node != nil && slices.ContainsFunc(node.Spec.Taints, IsStartupTaint)
 }
 
 // IsStartupTaint reports whether a taint is the one that keeps pods off an unfinished node.
@@ -32,7 +47,7 @@ func IsStartupTaint(taint corev1.Taint) bool { return taint.Key == names.Startup
 
 // Joined reports whether the host has been a node. An open Node proves it even when the record is new.
 func (r Record) Joined(node *corev1.Node) bool {
-	return r.Applied.Spec != "" || node != nil && !slices.ContainsFunc(node.Spec.Taints, IsStartupTaint)
+	return r.Applied.Spec != "" || node != nil && !Tainted(node)
 }
 
 // InternalIPs gives the internal IPv4 addresses of a Node or a Machine.

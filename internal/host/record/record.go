@@ -3,12 +3,11 @@
 package record
 
 import (
-	"encoding/json"
 	"maps"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
@@ -16,7 +15,7 @@ import (
 )
 
 // Format is the version of what this package stores.
-const Format = 1
+const Format = 2
 
 // historyLength covers a join and a few upgrades.
 const historyLength = 12
@@ -32,58 +31,11 @@ type Record struct {
 	Memory
 }
 
-// Memory is what a restarted operator needs to go on.
-type Memory struct {
-	Format int `json:"format"`
-	// UID is that of the object which this was written on. It tells a clone or a restored copy from the original.
-	UID     types.UID `json:"uid"`
-	Address string    `json:"address,omitempty"`
-	Node    string    `json:"node,omitempty"`
-	// Names and Addresses are the host's own, as it reported them.
-	Names     []string `json:"names,omitempty"`
-	Addresses []string `json:"addresses,omitempty"`
-	// BootID is the boot that an ordered restart is meant to end.
-	BootID string `json:"bootID,omitempty"`
-	// Applied is what the host last converged to.
-	Applied Applied `json:"applied,omitzero"`
-	// Pending names the changes that wait for a drain.
-	Pending []string `json:"pending,omitempty"`
-	// Slot says that the host holds a place in the disruption budget.
-	Slot bool `json:"slot,omitempty"`
-	// Cordoned says that the Node's cordon is Winch's, and so Winch's to lift.
-	Cordoned bool `json:"cordoned,omitempty"`
-	// OfferedHostKey is the fingerprint of a host key that differs from the pin.
-	OfferedHostKey string `json:"offeredHostKey,omitempty"`
-	// JoinKey is the hash of the login key that a Machine first accepted.
-	JoinKey string `json:"joinKey,omitempty"`
-	// ReasonSince is when the reason last changed.
-	ReasonSince time.Time `json:"reasonSince,omitzero"`
-	// History lists the latest states, oldest first, ending in the current one.
-	History []Visit `json:"history,omitempty"`
-}
-
-// Applied identifies what a host runs.
-type Applied struct {
-	Spec    string `json:"spec,omitempty"`
-	Payload string `json:"payload,omitempty"`
-	Agent   string `json:"agent,omitempty"`
-	// Key is the hash of the login key, in the form of the pub-key-hash annotation.
-	Key     string `json:"key,omitempty"`
-	Version string `json:"version,omitempty"`
-}
-
-// Visit is one stay in a state.
-type Visit struct {
-	State  statemachine.State `json:"state"`
-	Since  time.Time          `json:"since"`
-	Reason reason.Reason      `json:"reason,omitempty"`
-}
-
 // Read gives the record on an object. It is empty when there is none, or when it was written on another object.
 func Read(object metav1.Object) Record {
 	annotations := object.GetAnnotations()
-	var memory Memory
-	if json.Unmarshal([]byte(annotations[names.Memory]), &memory) != nil || memory.UID != object.GetUID() {
+	memory, err := decodeMemory(annotations[names.Memory])
+	if err != nil || memory.UID != object.GetUID() {
 		return Record{}
 	}
 	// The state annotations are for people, who may edit them. The history is what counts.
@@ -91,13 +43,16 @@ func Read(object metav1.Object) Record {
 		Reason:  reason.Reason(annotations[names.StateReason]),
 		Message: annotations[names.StateMessage],
 		HostKey: annotations[names.HostKey],
-		Memory:  memory,
 	}
 	if n := len(memory.History); n > 0 && memory.History[n-1].State.Valid() {
 		record.State, record.Since = memory.History[n-1].State, memory.History[n-1].Since
 	}
+	record.Memory = memory.migrated(record.State)
 	return record
 }
+
+// Newer reports whether a later version of Winch wrote the record, so that this one must leave it alone.
+func (r Record) Newer() bool { return r.Format > Format }
 
 // Restored reports whether an object bears a record that is not its own, as a copy from a backup does.
 func Restored(object metav1.Object) bool {
@@ -118,6 +73,10 @@ func (r *Record) Explain(cause reason.Cause, since time.Time) {
 		r.ReasonSince = since.UTC().Truncate(time.Second)
 	}
 	r.Reason, r.Message = cause.Reason, cause.Message
+	if last := len(r.History) - 1; last >= 0 && (r.History[last].Reason == "" || cause.Reason.Trouble()) {
+		r.History = slices.Clone(r.History)
+		r.History[last].Reason = cause.Reason
+	}
 }
 
 // Unchanged says for how long both the state and the reason have been what they are.
@@ -128,7 +87,7 @@ func (r Record) Unchanged() time.Duration {
 // Write puts the record on an object, in memory.
 func (r Record) Write(object metav1.Object) error {
 	r.Format, r.UID = Format, object.GetUID()
-	memory, err := json.Marshal(r.Memory)
+	memory, err := r.encodeOver(object.GetAnnotations()[names.Memory])
 	if err != nil {
 		return err
 	}

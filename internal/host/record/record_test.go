@@ -41,6 +41,7 @@ func TestWhatALaterVersionAddedIsPassedOver(t *testing.T) {
 
 	configMap := sample[corev1.ConfigMap](t, "fleet.yaml")
 	fleet := record.ReadFleet(configMap)
+	configMap.Data = fleet.Data()
 	configMap.Data["later"] = "value"
 	require.True(t, fleet.StoredIn(configMap), "or the operator would write it again for ever")
 	configMap.Data["payloadHalt"] = ""
@@ -91,7 +92,20 @@ func FuzzRead(f *testing.F) {
 	})
 }
 
-func TestAMissingKeyOrPayloadStartsNoRollout(t *testing.T) {
-	fleet := record.Fleet{Target: record.Applied{Payload: "payload", Agent: "agent", Key: "key", Version: "1"}, AgentHalt: "halted"}
-	require.Equal(t, fleet, fleet.WithTarget(record.Applied{Version: "1"}, false))
+func TestWhatALaterVersionAddedSurvivesAWrite(t *testing.T) {
+	object := &metav1.ObjectMeta{UID: "u", Annotations: map[string]string{
+		names.Memory: `{"format":2,"uid":"u","later":{"a":1},"applied":{"key":"old","also":true}}`,
+	}}
+	stored := record.Read(object)
+	stored.Applied.Key = "new"
+	require.NoError(t, stored.Write(object))
+	require.JSONEq(t, `{"format":2,"uid":"u","later":{"a":1},"applied":{"key":"new","also":true}}`, object.Annotations[names.Memory])
+}
+
+func TestANewerFormatIsToldFromDamage(t *testing.T) {
+	for _, memory := range []string{`{"format":99,"uid":"u"}`, `{"format":99,"uid":"u","node":{"another":"type"}}`} {
+		object := &metav1.ObjectMeta{UID: "u", Annotations: map[string]string{names.Memory: memory}}
+		require.True(t, record.Read(object).Newer(), memory)
+		require.False(t, record.Restored(object), memory)
+	}
 }

@@ -3,6 +3,7 @@ package drain_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +23,7 @@ import (
 type cluster struct {
 	client.WithWatch
 	refusals map[string]error
-	// arrivals are bound to the node as the first eviction is granted.
+	// arrivals are bound to the node, one for each eviction that is granted.
 	arrivals []client.Object
 	evicted  []string
 	waits    int
@@ -40,10 +41,10 @@ func clusterOf(t *testing.T, pods ...client.Object) *cluster {
 				if err := c.refusals[pod.GetName()]; err != nil {
 					return err
 				}
-				for _, arrival := range c.arrivals {
-					require.NoError(t, store.Create(ctx, arrival))
+				if len(c.arrivals) > 0 {
+					require.NoError(t, store.Create(ctx, c.arrivals[0]))
+					c.arrivals = c.arrivals[1:]
 				}
-				c.arrivals = nil
 				c.evicted = append(c.evicted, pod.GetName())
 				return store.Delete(ctx, pod)
 			},
@@ -75,30 +76,66 @@ func TestPodsThatHaveEndedOrWouldComeStraightBackStay(t *testing.T) {
 		pod("daemon", func(p *corev1.Pod) {
 			p.OwnerReferences = []metav1.OwnerReference{{Kind: "DaemonSet", Controller: new(true)}}
 		}),
+		pod("probe", func(p *corev1.Pod) { p.Labels = map[string]string{"windowsmachineconfig.openshift.io/probe": "true"} }),
 		pod("succeeded", func(p *corev1.Pod) { p.Status.Phase = corev1.PodSucceeded }),
 		pod("failed", func(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }),
 	)
-	require.NoError(t, drain.Node(t.Context(), c, "node", false))
+	require.NoError(t, drain.New(c, "node").Run(t.Context(), false))
 	require.Equal(t, []string{"web"}, c.evicted)
 }
 
 func TestADrainEvictsEachPodOnceAndWaitsForAllToEnd(t *testing.T) {
 	c := clusterOf(t, pod("a"), pod("b"))
-	require.NoError(t, drain.Node(t.Context(), c, "node", false))
+	require.NoError(t, drain.New(c, "node").Run(t.Context(), false))
 	require.Equal(t, []string{"a", "b"}, c.evicted)
 	require.Equal(t, 2, c.waits)
 }
 
-func TestAReplacementThatIgnoresTheCordonDoesNotHoldTheDrainUp(t *testing.T) {
+func TestAPodThatIsBoundDuringADrainIsEvictedToo(t *testing.T) {
 	c := clusterOf(t, pod("a"))
-	c.arrivals = []client.Object{pod("replacement")}
-	require.NoError(t, drain.Node(t.Context(), c, "node", false))
-	require.Equal(t, []string{"a"}, c.evicted)
+	c.arrivals = []client.Object{pod("late")}
+	require.NoError(t, drain.New(c, "node").Run(t.Context(), false))
+	require.Equal(t, []string{"a", "late"}, c.evicted)
+}
+
+func TestAPodThatComesAfterADrainFailsTheLastCheck(t *testing.T) {
+	c := clusterOf(t, pod("a"))
+	d := drain.New(c, "node")
+	require.NoError(t, d.Run(t.Context(), false))
+	require.NoError(t, d.Check(t.Context(), false))
+	require.NoError(t, c.Create(t.Context(), pod("late")))
+	require.ErrorIs(t, d.Check(t.Context(), false), drain.ErrNotEmpty)
+}
+
+func TestAControllerThatKeepsIgnoringTheCordonDoesNotHoldTheDrainUp(t *testing.T) {
+	pinned := func(p *corev1.Pod) {
+		p.CreationTimestamp = metav1.NewTime(time.Now().Add(time.Minute))
+		p.OwnerReferences = []metav1.OwnerReference{{Kind: "ReplicaSet", UID: "pinned", Controller: new(true)}}
+	}
+	c := clusterOf(t, pod("a", pinned))
+	c.arrivals = []client.Object{pod("b", pinned), pod("c", pinned)}
+	require.NoError(t, drain.New(c, "node").Run(t.Context(), false))
+	require.Equal(t, []string{"a", "b"}, c.evicted)
+}
+
+func TestOnlyPodsThatLostTheirNetworkGoWithADeletedNode(t *testing.T) {
+	now := time.Now()
+	unheld := func(p *corev1.Pod) { p.Finalizers = nil }
+	c := clusterOf(t,
+		pod("cut-off", unheld),
+		pod("host-network", unheld, func(p *corev1.Pod) { p.Spec.HostNetwork = true }),
+		pod("new", unheld, func(p *corev1.Pod) { p.CreationTimestamp = metav1.NewTime(now.Add(time.Minute)) }),
+	)
+	require.NoError(t, drain.DeleteCutOff(t.Context(), c, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node", CreationTimestamp: metav1.NewTime(now)}}))
+	var left corev1.PodList
+	require.NoError(t, c.List(t.Context(), &left))
+	require.Len(t, left.Items, 2)
+	require.Equal(t, []string{"host-network", "new"}, []string{left.Items[0].Name, left.Items[1].Name})
 }
 
 func TestANodeThatIsDownIsNotWaitedFor(t *testing.T) {
 	c := clusterOf(t, pod("a"))
-	require.NoError(t, drain.Node(t.Context(), c, "node", true))
+	require.NoError(t, drain.New(c, "node").Run(t.Context(), true))
 	require.Equal(t, []string{"a"}, c.evicted)
 	require.Zero(t, c.waits)
 }
@@ -113,7 +150,7 @@ func TestARefusalIsReportedWithItsCauseAndKeepsNoOtherPod(t *testing.T) {
 		for _, down := range []bool{false, true} {
 			c := clusterOf(t, pod("a"), pod("b"), pod("c"))
 			c.refusals = map[string]error{"a": apierrors.NewNotFound(corev1.Resource("pods"), "a"), "b": refusal}
-			require.EqualError(t, drain.Node(t.Context(), c, "node", down), "pod shop/b cannot be evicted: "+cause)
+			require.EqualError(t, drain.New(c, "node").Run(t.Context(), down), "pod shop/b cannot be evicted: "+cause)
 			require.Equal(t, []string{"c"}, c.evicted)
 		}
 	}

@@ -48,8 +48,8 @@ var settings = map[string]setting{
 var written = []string{
 	names.State, names.StateReason, names.StateMessage, names.StateSince, names.Memory, names.HostKey, names.HostKeyType,
 	names.Version, names.PubKeyHash, names.NeverCreated, names.BYOHLabel, names.RecordLabel,
-	names.Prefix + "cordoned-by-winch", names.Prefix + "scale-down-disabled-by-winch",
-	names.Prefix + "disrupted", names.Prefix + "holds", names.Prefix + "probe",
+	names.OwnCordon, names.OwnNoScaleDown, names.Holds,
+	names.DisruptedLabel, names.ProbeLabel,
 	names.Prefix + "desired-version", names.Prefix + "username", names.Prefix + "upgrading",
 	names.Prefix + "upgrade-blocked", names.Prefix + "allow-upgrade", names.Prefix + "configured-with-csi",
 }

@@ -1,0 +1,142 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/host/source"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/reconcile/target"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// maxSteps is far more than any pass takes. It turns a fault in the state machine into an error instead of a spin.
+const maxSteps = 50
+
+// pass is one look at one host.
+type pass struct {
+	*Controller
+	*tracked
+	key    record.Key
+	source source.Source
+	target *target.Target
+	// now is when the pass began. One reading of the clock keeps its decisions consistent.
+	now time.Time
+
+	// object holds the record as the API server has it, and edited is that object as this pass will write it.
+	object, edited client.Object
+	// record is as this pass has changed it so far, and stored as the API server has it.
+	record, stored record.Record
+	// entered is the host's progress as the ledger has it: what is stored, or a turn that was granted since.
+	entered statemachine.Progress
+	// node is nil when the host has none.
+	node *corev1.Node
+
+	// trouble is what is wrong with the host's Machine or entry.
+	trouble reason.Cause
+	// causes explain the reasons that this pass has met.
+	causes []reason.Cause
+	// again is how soon this pass wants another, if no event brings one.
+	again time.Duration
+}
+
+// newPass gives nil if there is nothing to do until an event brings another pass.
+func (c *Controller) newPass(ctx context.Context, key record.Key, object client.Object) (p *pass, err error) {
+	p = &pass{
+		Controller: c, tracked: c.track(key, object), key: key, source: source.Of(object), now: c.clock.Now(),
+		object: object, edited: object.DeepCopyObject().(client.Object), stored: record.Read(object),
+	}
+	if !p.source.Vetted() || p.released || lags(object, p.recordVersion) {
+		return nil, nil
+	}
+	p.target, p.record, p.trouble = c.targets.For(p.source.Pool()), p.stored, p.source.Trouble(ctx, c.client)
+	if p.record.State == "" {
+		p.record.Enter(statemachine.Provisioning, p.now)
+	}
+	if p.record.HostKey == "" && p.fate() == statemachine.Stays && !p.stored.Newer() {
+		if err := p.recoverFromNode(ctx); err != nil {
+			return nil, err
+		}
+	}
+	p.entered = p.record.Progress
+	if p.node, err = record.Node(ctx, c.client, p.record.Node); err != nil || p.node != nil && lags(p.node, p.nodeVersion) {
+		return nil, err
+	}
+	return p, nil
+}
+
+// run moves the host as far as it goes without waiting.
+func (p *pass) run(ctx context.Context) error {
+	if p.stored.Newer() {
+		return p.leaveAlone(ctx)
+	}
+	if err := p.catchUp(ctx); err != nil {
+		return err
+	}
+	for range maxSteps {
+		o := p.observe()
+		step := statemachine.Next(p.record.State, o)
+		if !p.decide(o, step) {
+			continue
+		}
+		if err := p.store(ctx, o, step); err != nil {
+			return err
+		}
+		if done, err := p.act(ctx, o, step); done || err != nil {
+			return err
+		}
+	}
+	return errors.New("the state machine does not come to rest")
+}
+
+// decide puts a step on the record in memory, and reports whether it is to be stored. A step on the way to another
+// is not, so that each thing done to a host costs one write.
+func (p *pass) decide(o *statemachine.Observation, step statemachine.Step) (store bool) {
+	next := o.After(step)
+	switch step.Action {
+	case statemachine.TakeTurn, statemachine.TakeSlot:
+		if p.ledger.Grant(p.key, next, p.now) {
+			p.record.Progress, p.entered, p.queue = next, next, statemachine.NotQueued
+			p.entered.Disruption.Slot = next.Disruption.Slot || o.Disruption.Slot
+			p.session.Interrupt()
+		}
+		return false
+	case statemachine.MarkDrained, statemachine.Begin:
+		p.record.Progress = next
+		p.session.ForgetFailure()
+		return false
+	case statemachine.GoBack, statemachine.GiveUp:
+		if next.Failed != "" && o.Disruption.Phase != statemachine.GoingBack && !o.Disruption.Stranded || next.Failed != o.Failed {
+			p.record.Failure = p.describeFailure(o)
+		}
+	}
+	if p.record.Progress = next; next.Failed == "" {
+		p.record.Failure = ""
+	}
+	return true
+}
+
+func (p *pass) fate() statemachine.Fate { return p.source.Fate(p.stored) }
+
+func (p *pass) joined() bool { return p.record.Joined(p.node) }
+
+// switchedOn reports whether the record has one of the administrator's switches on.
+func (p *pass) switchedOn(annotation string) bool { return record.SwitchedOn(p.edited, annotation) }
+
+// wakeAt asks for another pass at a moment that is still to come.
+func (p *pass) wakeAt(moment time.Time) {
+	if wait := moment.Sub(p.now); wait > 0 && (p.again == 0 || wait < p.again) {
+		p.again = wait
+	}
+}
+
+// reachedOrWake reports whether a moment has come, and otherwise asks for a pass when it does.
+func (p *pass) reachedOrWake(moment time.Time) bool {
+	p.wakeAt(moment)
+	return !p.now.Before(moment)
+}

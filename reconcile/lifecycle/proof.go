@@ -1,0 +1,146 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/kube/probe"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/spec/render"
+	"github.com/winch-operator/winch/reconcile/lifecycle/session"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+const (
+	// pullTime is what a node gets that may lack the probe's image: containerd pulls it without a word.
+	pullTime = 15 * time.Minute
+	// probePace keeps a node on which probes keep failing from filling the cluster with pods.
+	probePace = session.Pace(time.Minute)
+)
+
+// proving is how far a node has come in showing that it works.
+type proving struct {
+	// stage is what the verdict is about. When that changes, the node starts over.
+	stage   proofStage
+	verdict statemachine.Verdict
+	failure reason.Cause
+	backoff session.Backoff
+
+	// turn is what the clock runs for, and since when this operator has watched it without a break.
+	turn  turnStage
+	since time.Time
+}
+
+type turnStage struct {
+	phase statemachine.Phase
+	began int64
+}
+
+type proofStage struct {
+	turnStage
+	runs    string
+	outages int
+}
+
+func (p *pass) observeProof(o *statemachine.Observation) statemachine.Proof {
+	d, now := o.Disruption, &p.proving
+	turn := turnStage{d.Phase, d.Since.Unix()}
+	stage := proofStage{turn, now.stage.runs, p.watch.outages}
+	if o.Report != nil {
+		stage.runs = o.Report.Revision
+	}
+	if stage != now.stage {
+		*now = proving{stage: stage, turn: now.turn, since: now.since}
+		if p.session.Doing() == statemachine.Probe {
+			p.session.Interrupt()
+		}
+	}
+	// The node is not blamed for time in which nothing could be done to it.
+	drainsFirst := p.queue != statemachine.NotQueued || p.draining.failure != (reason.Cause{}) || o.Link.Doing == statemachine.Drain
+	watched := d.Begun() && p.record.State == statemachine.Configuring && !o.Paused && !o.Frozen && !o.Link.Barred && !drainsFirst
+	if !watched || turn != now.turn {
+		now.turn, now.since = turn, time.Time{}
+	}
+	if watched && now.since.IsZero() {
+		now.since = p.now
+	}
+	proof := statemachine.Proof{
+		Verdict: now.verdict, Failure: now.failure.Reason, Due: p.reachedOrWake(now.backoff.RetryAt),
+		TimedOut: watched && p.reachedOrWake(now.since.Add(p.proofLimit(o.Link.Doing == statemachine.Probe))),
+	}
+	if !p.options.ProbePods {
+		proof.Verdict = statemachine.Passed
+	}
+	return proof
+}
+
+func (p *pass) proofLimit(probing bool) time.Duration {
+	if probing && p.record.ProbeImage != render.PauseImage {
+		return max(p.options.VerifyTimeout, pullTime)
+	}
+	return p.options.VerifyTimeout
+}
+
+func (p *pass) startProbe(ctx context.Context) {
+	prober, node := probe.Prober{Client: p.live, Namespace: p.options.Namespace, Image: render.PauseImage}, p.node.DeepCopy()
+	p.session.Start(ctx, statemachine.Probe, p.proofLimit(true), func(ctx context.Context) error { return prober.Run(ctx, node) })
+}
+
+func (p *pass) handleProbeResult(ctx context.Context, err error) {
+	now := &p.proving
+	now.verdict, now.failure = statemachine.Passed, reason.Cause{}
+	switch {
+	case err == nil:
+		p.record.ProbeImage = render.PauseImage
+		return
+	case errors.Is(err, probe.ErrForbidden):
+		p.warn(ctx, "ProbeForbidden", fmt.Sprintf("Winch goes by the Node's condition alone, which misses a broken pod network. "+
+			"Let it create pods in %s, or pass --probe-pods=false: %v", p.options.Namespace, err))
+		return
+	case errors.Is(err, context.DeadlineExceeded):
+		err = fmt.Errorf("%w within %s", probe.ErrFailed, p.proofLimit(true))
+		fallthrough
+	case errors.Is(err, probe.ErrFailed):
+		now.verdict = statemachine.Failed
+		now.failure = reason.ProbeFailed.Because("The Node %s is Ready, but %v", p.record.Node, err)
+	default:
+		now.verdict = statemachine.Inconclusive
+		now.failure = reason.ProbeInconclusive.Because("It is not known whether pods can start on the Node %s, and Winch keeps "+
+			"trying. The node must have room for a pod, and be able to pull %s: %v", p.record.Node, render.PauseImage, err)
+	}
+	now.backoff = now.backoff.Next(p.now, probePace)
+	now.backoff.RetryAt = now.backoff.RetryAt.Add(time.Second)
+}
+
+// describeFailure says how a node failed on a revision, in the words of whatever failed.
+func (p *pass) describeFailure(o *statemachine.Observation) string {
+	if own := cmp.Or(p.proving.failure.Message, p.session.Failure().Message); own != "" {
+		return hostspec.Text(own)
+	}
+	if !o.Node.Exists {
+		return "Its Node was deleted before it was proved."
+	}
+	var waiting reason.Reason
+	if o.Report != nil {
+		waiting = o.Report.WaitingFor
+	}
+	detail := p.describe(cmp.Or(waiting, p.shown.reason))
+	if ready := record.ReadyCondition(p.node); !o.Node.Ready {
+		detail = "Its Node is not Ready: " + ready.Message
+	}
+	return hostspec.Text(fmt.Sprintf("It was not proved within %s. %s", p.options.VerifyTimeout, detail))
+}
+
+// warn sends a Warning once. Its loss stops no work.
+func (p *pass) warn(ctx context.Context, what, note string) {
+	if err := p.notices.Warn(ctx, p.object, what, hostspec.Text(note)); err != nil {
+		log.FromContext(ctx).Info("Could not send a Warning", "reason", what, "detail", err.Error())
+	}
+}

@@ -1,0 +1,116 @@
+package lifecycle
+
+import (
+	"cmp"
+	"encoding/base64"
+	"net/netip"
+	"slices"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/reconcile/lifecycle/session"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// barred says why the host cannot be dialled, if it cannot.
+func (p *pass) barred() reason.Cause {
+	var doubtful, noJoin, address reason.Cause
+	all := p.source.Addresses()
+	if len(all) == 0 || p.record.Node == "" {
+		// A node is served at its last good entry. A doubtful entry makes no new one.
+		doubtful = p.trouble
+	}
+	if !p.joined() && p.fate() == statemachine.Stays {
+		noJoin = p.target.NoJoin
+	}
+	if len(all) == 0 {
+		address = reason.WaitingForAddress.Because("Waiting for the host to exist and to have an IPv4 address.")
+	} else if !slices.ContainsFunc(all, p.options.allows) {
+		address = reason.AddressNotAllowed.Because("Winch does not dial %s: it dials only addresses in --host-cidrs, by default "+
+			"unicast ones that are not link-local. Correct the address or that flag.", all[0])
+	}
+	if cause := cmp.Or(doubtful, p.target.NoLogin, noJoin, address); cause != (reason.Cause{}) {
+		p.ledger.PassCanary(p.key)
+		return cause
+	}
+	return p.electCanary()
+}
+
+// electCanary lets one serving host try a new agent, and has the others wait for it. A node that is out of service
+// has nothing to lose by a new agent, and may need one to be repaired.
+func (p *pass) electCanary() reason.Cause {
+	own := p.record.Applied.Agent
+	if own == "" || own == p.target.Applied.Agent || p.keepsAgent() {
+		return reason.Cause{}
+	}
+	serves := record.NodeReady(p.node) && p.record.Disruption.Phase == "" && p.fate() == statemachine.Stays
+	if !serves || p.paused() || p.unwritable || p.now.Before(p.session.Failure().RetryAt) {
+		p.ledger.PassCanary(p.key)
+		return reason.Cause{}
+	}
+	return p.ledger.TryAgent(p.key)
+}
+
+func (o Options) allows(address netip.Addr) bool {
+	if len(o.HostCIDRs) == 0 {
+		return address.IsGlobalUnicast() || address.IsLoopback()
+	}
+	return slices.ContainsFunc(o.HostCIDRs, func(cidr netip.Prefix) bool { return cidr.Contains(address) })
+}
+
+// dialRoute puts first the address that worked last.
+func (p *pass) dialRoute(action statemachine.Action) session.Route {
+	settings := p.source.Settings(p.target.Platform)
+	route := session.Route{User: settings.User, Keys: p.keysToTry(action), Restarting: p.record.State == statemachine.Rebooting}
+	for _, address := range p.source.Addresses() {
+		if !p.options.allows(address) {
+			continue
+		}
+		at := len(route.Addresses)
+		if address.String() == p.record.Address {
+			at = 0
+		}
+		route.Addresses = slices.Insert(route.Addresses, at, netip.AddrPortFrom(address, cmp.Or(settings.Port, p.options.SSHPort)))
+	}
+	if p.record.HostKey != "" {
+		var err error
+		if route.HostKey, err = unpin(p.record.HostKey); err != nil {
+			// A damaged pin must match no host, and our own public key is no host's key.
+			route.HostKey = route.Keys[0].Signer.PublicKey()
+		}
+	}
+	return route
+}
+
+// keysToTry gives the current key, then the one that the host had, then the rest. Refused logins count against an
+// account, so once all have been refused, each try takes the current key and only one other, in turn.
+func (p *pass) keysToTry(action statemachine.Action) []session.Key {
+	var keys []session.Key
+	for i, login := range p.target.Logins {
+		at := i
+		if i > 0 && login.Hash == p.record.Applied.Key {
+			at = 1
+		}
+		keys = slices.Insert(keys, at, session.Key(login))
+	}
+	switch failure := p.session.Failure(); {
+	case action == statemachine.ProveKey:
+		return keys[:1]
+	case failure.Refused && len(keys) > 2:
+		return []session.Key{keys[0], keys[1+(failure.Count-1)%(len(keys)-1)]}
+	default:
+		return keys
+	}
+}
+
+func pin(key ssh.PublicKey) string { return base64.StdEncoding.EncodeToString(key.Marshal()) }
+
+func unpin(text string) (ssh.PublicKey, error) {
+	wire, err := base64.StdEncoding.DecodeString(text)
+	if err != nil {
+		return nil, err
+	}
+	return ssh.ParsePublicKey(wire)
+}

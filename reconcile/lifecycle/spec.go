@@ -1,0 +1,133 @@
+package lifecycle
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/ssh/remote"
+	"github.com/winch-operator/winch/reconcile/lifecycle/session"
+	"github.com/winch-operator/winch/reconcile/target"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// gatePatience is how long the agent waits for the cluster before it reports back.
+const gatePatience = 15 * time.Second
+
+// core gives the revision that the host should run, or nil if it is to keep the one that it has.
+func (p *pass) core() *target.Core {
+	switch {
+	case p.fate() != statemachine.Stays, p.keepsAgent():
+		return nil
+	case p.joined():
+		return p.target.Core
+	default:
+		return p.target.JoinCore(p.ledger.JoinsOnTarget(p.source.Pool()))
+	}
+}
+
+// keepsAgent reports whether the new agent is halted, so that live changes must go through the host's own.
+func (p *pass) keepsAgent() bool {
+	own := p.record.Applied.Agent
+	return own != "" && own != p.target.Applied.Agent && p.ledger.AgentHalt() != (reason.Cause{})
+}
+
+func (p *pass) agent() remote.Source {
+	if p.keepsAgent() {
+		return remote.Source{SHA256: p.record.Applied.Agent}
+	}
+	return p.target.Agent
+}
+
+// route stands for the way to the host. It counts as part of its spec, so that a new address or user is tried at once.
+func (p *pass) route() string {
+	settings := p.source.Settings(p.target.Platform)
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendln(nil, p.source.Addresses(), settings, p.options.SSHPort)))
+}
+
+// wanted is what the record says once the host is up to date.
+func (p *pass) wanted() record.Applied {
+	want := p.target.Applied.Or(p.record.Applied)
+	want.Spec, want.Payload = p.route(), p.record.Applied.Payload
+	if p.keepsAgent() {
+		want.Agent, want.Version = p.record.Applied.Agent, p.record.Applied.Version
+	}
+	return want
+}
+
+// subject is what the agent is now asked about.
+func (p *pass) subject() session.Subject {
+	revision := p.core().Revision()
+	if p.record.Disruption.Phase == statemachine.GoingBack {
+		revision = "previous"
+	}
+	return session.Subject{
+		Spec:  fmt.Sprint(revision, " ", p.target.Applied.Live, " ", p.agent().SHA256, " ", p.record.Hold),
+		Route: p.route(), Outages: p.watch.outages,
+	}
+}
+
+func (p *pass) oldKey() bool {
+	key := p.session.Login().Key
+	return key != "" && key != p.target.Applied.Key
+}
+
+// request is what the agent is sent for a step.
+func (p *pass) request(o *statemachine.Observation, step statemachine.Step) hostspec.Request {
+	request := hostspec.Request{
+		Verb: hostspec.Apply, Spec: hostspec.Spec{Live: p.target.Live}, Node: p.record.Node, Hold: p.record.Hold,
+		Proved: p.record.Revision, Drained: o.Disrupts(step), AwaitCertificate: p.needsCertificate(), Patience: gatePatience,
+	}
+	if p.oldKey() {
+		// No key is revoked until a login has proved the new one.
+		request.Spec.Live.Keys.Revoke = nil
+	}
+	core := p.core()
+	switch o.CoreUse() {
+	case statemachine.PreviousCore:
+		core, request.GoBack = nil, true
+	case statemachine.StageCore:
+		request.StageOnly = true
+	}
+	switch step.Action {
+	case statemachine.SendHold:
+		return hostspec.Request{Verb: hostspec.Hold, Node: p.record.Node, Hold: p.record.Hold}
+	case statemachine.Plan:
+		request.Verb = hostspec.Plan
+	case statemachine.Rejoin:
+		request.Rejoin = true
+	case statemachine.Reboot:
+		request.Verb, request.BootID = hostspec.Reboot, p.record.BootID
+	case statemachine.Clean:
+		// The core stands in for an inventory that the host may have lost.
+		request.Verb, request.GoBack, core = hostspec.Remove, false, p.target.JoinCore(true)
+	}
+	if core != nil {
+		own, settings := core.Spec, p.source.Settings(p.target.Platform)
+		own.ComputerName, own.NodeIP = settings.ComputerName, settings.NodeIP
+		request.Spec.Core = &own
+	}
+	return request
+}
+
+// uploads gives the blobs that the host says it lacks. The operator has only those of its own payload.
+func (p *pass) uploads() (sources []remote.Source) {
+	core, report, payload := p.core(), p.session.Report(), p.target.Payload
+	if core == nil || report == nil {
+		return nil
+	}
+	for _, file := range core.Spec.Files {
+		if blob := file.Blob; blob != nil && slices.Contains(report.MissingBlobs, blob.SHA256) {
+			sources = append(sources, remote.Source{
+				SHA256: blob.SHA256, Size: blob.Size,
+				Open: func() (io.ReadCloser, error) { return payload.Open(blob.SHA256) },
+			})
+		}
+	}
+	return sources
+}

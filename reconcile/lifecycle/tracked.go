@@ -1,0 +1,52 @@
+package lifecycle
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/winch-operator/winch/reconcile/lifecycle/session"
+	"github.com/winch-operator/winch/statemachine"
+)
+
+// checkInterval is how often a Ready host is compared with its spec. Its agent repairs drift in between.
+const checkInterval = 15 * time.Minute
+
+// tracked is what the controller knows of a host only while this process lives. Losing it costs a little time and
+// nothing else.
+type tracked struct {
+	uid     types.UID
+	session *session.Session
+	checkAt time.Time
+
+	watch    nodeWatch
+	draining draining
+	proving  proving
+	shown    shownReason
+	queue    statemachine.Queue
+
+	// noKubeletAt is the start of the last call that found no kubelet running.
+	noKubeletAt time.Time
+	// lostAt is when the record was found missing, and released says that Winch deleted it.
+	lostAt   time.Time
+	released bool
+	// unwritable says that the last write of the record or of the Node was refused.
+	unwritable bool
+	// recordVersion and nodeVersion are those of our last writes.
+	recordVersion, nodeVersion string
+}
+
+// scheduleCheck spreads checks out, so that hosts which joined together are not checked together.
+func (t *tracked) scheduleCheck(now time.Time) {
+	t.checkAt = now.Add(checkInterval + rand.N(checkInterval/4))
+}
+
+// lags reports whether the cache has yet to show our own write of an object. Acting on such a read could, say,
+// order a restart that has already been made.
+func lags(cached client.Object, written string) bool {
+	order, err := resourceversion.CompareResourceVersion(written, cached.GetResourceVersion())
+	return err == nil && order > 0
+}

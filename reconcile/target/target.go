@@ -1,0 +1,95 @@
+// Package target works out what hosts should be, from the cluster, the payload and the key.
+package target
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"sync/atomic"
+
+	configv1 "github.com/openshift/api/config/v1"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/spec/payload"
+	"github.com/winch-operator/winch/internal/ssh/remote"
+)
+
+// Target is what the hosts of one pool are being brought to. It never changes once it is published.
+type Target struct {
+	// Upstream says that the hosts are still upstream's. NoLogin says why no host can be spoken to, and NoJoin why
+	// no new one can join. Note is trouble that only holds back what depends on it.
+	Upstream, NoLogin, NoJoin, Note reason.Cause
+
+	Platform configv1.PlatformType
+	// Core is nil while it cannot be rendered, and joined hosts then keep the one that they have.
+	Core *Core
+	// ProvedCore has the settings that were last proved, and the only payload there is. It is nil if none were.
+	ProvedCore *Core
+	Live       hostspec.Live
+	// Applied is what a host's record says once it is up to date, but for the host's own part.
+	Applied record.Applied
+
+	Agent   remote.Source
+	Payload *payload.Payload
+	// Logins holds the current key and then every previous one that is not retired.
+	Logins []Login
+}
+
+// Core is a revision, without what differs from host to host.
+type Core struct {
+	Spec     hostspec.Core
+	Services hostspec.Fingerprints
+}
+
+// Revision is empty for no core.
+func (c *Core) Revision() string {
+	if c == nil {
+		return ""
+	}
+	return c.Spec.Revision
+}
+
+// Login is a key to log in with.
+type Login struct {
+	Hash   string
+	Signer ssh.Signer
+}
+
+// JoinCore gives the core for a host that has never served.
+func (t *Target) JoinCore(onTarget bool) *Core {
+	if onTarget {
+		return cmp.Or(t.Core, t.ProvedCore)
+	}
+	return cmp.Or(t.ProvedCore, t.Core)
+}
+
+// problem gives what an administrator must put right, if anything.
+func (t *Target) problem() reason.Cause { return cmp.Or(t.Upstream, t.NoLogin, t.Note) }
+
+func (t *Target) equal(other *Target) bool {
+	return other != nil && t.Upstream == other.Upstream && t.NoLogin == other.NoLogin && t.NoJoin == other.NoJoin && t.Note == other.Note &&
+		t.Platform == other.Platform && t.Applied == other.Applied && len(t.Logins) == len(other.Logins) &&
+		t.Core.Revision() == other.Core.Revision() && t.ProvedCore.Revision() == other.ProvedCore.Revision()
+}
+
+// Targets holds the target of each pool.
+type Targets struct {
+	byPool atomic.Pointer[map[string]*Target]
+}
+
+// For gives the target of a pool's hosts. It is nil until the cluster has been read.
+func (t *Targets) For(pool string) *Target {
+	if all := t.byPool.Load(); all != nil {
+		return (*all)[pool]
+	}
+	return nil
+}
+
+func digest[T hostspec.Core | hostspec.Live](part T) string {
+	text, _ := json.Marshal(part) // Text, numbers, bytes and flags always encode.
+	return fmt.Sprintf("%.8x", sha256.Sum256(text))
+}
