@@ -108,6 +108,13 @@ func (w world) restartWithFlags(flags ...string) {
 // startPod runs a pod, labelled app=name, on a host.
 func (w world) startPod(host *sandbox.Host, name string, changes ...func(*corev1.Pod)) *corev1.Pod {
 	w.t.Helper()
+	pod := w.bindPod(host, name, changes...)
+	w.until("pod "+pod.Name+" to run", func() bool { return w.podRuns(pod) })
+	return pod
+}
+
+func (w world) bindPod(host *sandbox.Host, name string, changes ...func(*corev1.Pod)) *corev1.Pod {
+	w.t.Helper()
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: name + "-", Labels: map[string]string{"app": name}},
 		Spec:       corev1.PodSpec{NodeName: host.Instance.NodeName, Containers: []corev1.Container{{Name: "app", Image: "app"}}},
@@ -116,7 +123,6 @@ func (w world) startPod(host *sandbox.Host, name string, changes ...func(*corev1
 		change(pod)
 	}
 	w.must(w.Client.Create(w.t.Context(), pod))
-	w.until("pod "+pod.Name+" to run", func() bool { return w.podRuns(pod) })
 	return pod
 }
 

@@ -80,7 +80,7 @@ func TestABadChangeCostsNoNode(t *testing.T) {
 		hosts, seen := w.Hosts(), w.witness()
 		w.replaceInMachineConfigs("--cloud-provider=external", "--cloud-provider=aws")
 		victim := w.awaitHalt(seen, hosts...)
-		require.Contains(w.t, w.record(victim).Message, "cloud-provider")
+		require.Contains(w.t, w.record(victim).Message, "the only cloud provider left is external", "the service's own last error")
 		seen.requireRolled(1, victim)
 
 		w.kubectl("delete", "machine", "-n", sandbox.MachineNamespace, victim.Machine, "--timeout="+patience.String())

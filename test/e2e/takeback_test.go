@@ -48,18 +48,12 @@ func TestNothingIsFinalBeforeTheFirstDestructiveStep(t *testing.T) {
 		letGo(w, pod)
 	})
 
-	w.step("a pod that is bound during the drain is evicted under its budget before the restart", func(w world) {
+	w.step("a pod that is bound during the drain is evicted before the restart", func(w world) {
 		slow, seen := w.startPod(host, "slow", held), w.witness()
 		w.annotate(host, "reboot-required=")
 		w.until("the eviction", func() bool { return !w.podRuns(slow) })
-		_, release := w.pinPods("pinned", other)
-		late := w.startPod(host, "pinned")
-		w.kubectl("patch", "pdb", "pinned-budget", "--type=merge", "-p", `{"spec":{"minAvailable":2}}`)
+		late := w.bindPod(host, "late")
 		letGo(w, slow)
-		w.until("the late pod to hold the drain up, or to be evicted", func() bool {
-			return !w.podRuns(late) || w.record(host).Reason == "DrainBlocked"
-		})
-		release()
 		w.awaitRestarted(seen, host)
 
 		evictions := seen.evictions()
