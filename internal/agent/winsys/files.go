@@ -41,8 +41,17 @@ func (system) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(pa
 
 func (system) MkdirAll(path string) error { return markDiskFull(os.MkdirAll(path, 0o755)) }
 
+// Rename also writes the file's time anew, unchanged, so that it counts as modified. The kubelet watches its client CA
+// by name, takes no notice of a file that is renamed to that name, and would never read it again. Windows does not
+// promise any other notification for the file that is replaced.
 func (system) Rename(from, to string) error {
-	return markDiskFull(whenFree(func() error { return os.Rename(from, to) }))
+	if err := whenFree(func() error { return os.Rename(from, to) }); err != nil {
+		return markDiskFull(err)
+	}
+	if info, err := os.Stat(to); err == nil {
+		_ = os.Chtimes(to, time.Time{}, info.ModTime()) // The file has its name whatever comes of this.
+	}
+	return nil
 }
 
 func (system) Remove(path string) error {
