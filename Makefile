@@ -21,7 +21,7 @@ MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
 OPTIONAL_TOOLS := machine-api wine ld /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
 WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
-BENCH_PACKAGES   := ./internal/agent ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench
+BENCH_PACKAGES   := ./internal/agent ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench ./test/realnode
 GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
 
 .DEFAULT_GOAL := help
@@ -55,7 +55,7 @@ lint: ## Run go vet and golangci-lint, for Linux and for Windows
 	golangci-lint run ./...
 	GOOS=windows golangci-lint run $(WINDOWS_PACKAGES)
 
-bench: build ## Measure speed and memory against their targets; BENCH=Scale picks by name
+bench: build-real ## Measure speed and memory against their targets; BENCH=Scale picks by name
 ifdef BENCH
 	$(GO_BENCH) -bench '$(BENCH)' $(BENCH_PACKAGES)
 else
@@ -134,4 +134,4 @@ CONDA_kubectl        := kubernetes-client
 bin:
 	mkdir -p $@
 
-include .ci/dist.mk .ci/controllers.mk
+include .ci/dist.mk .ci/controllers.mk .ci/real.mk

@@ -21,6 +21,7 @@ import (
 
 // Each kind of instance has a /16 of its own within 127.0.0.0/8.
 const (
+	hostNetwork    = "127.0.0.0/8"
 	machineNetwork = 1
 	byohNetwork    = 2
 	linuxNetwork   = 3
@@ -93,6 +94,9 @@ func (c *cloud) Terminate(machine types.UID) {
 
 // InstanceOf implements controllers.Cloud.
 func (c *cloud) InstanceOf(nodeName, address string) (openshift.Instance, bool) {
+	if c.sandbox.IsWine(address) {
+		return c.sandbox.wineInstance(), true
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, host := range c.hosts {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"strconv"
@@ -52,7 +53,7 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 	args = append(args,
 		"--kubeconfig="+o.kubeconfigPath(),
 		"--payload-dir="+s.PayloadDir(), "--agent="+s.agentPath(),
-		"--host-cidrs=127.0.0.0/8", fmt.Sprint("--ssh-port=", s.sshAt.Port()), "--resolver="+s.DNS.Address(),
+		"--host-cidrs="+s.hostCIDRs(), fmt.Sprint("--ssh-port=", s.sshAt.Port()), "--resolver="+s.DNS.Address(),
 		"--leader-elect-lease-duration=12s", "--leader-elect-renew-deadline=10s", "--leader-elect-retry-period=1s",
 		"--webhook-bind-address="+o.WebhookAddress.String(),
 		"--metrics-bind-address="+o.MetricsAddress.String(),
@@ -102,7 +103,11 @@ func (s *Sandbox) reportReplicas(ctx context.Context) error {
 }
 
 // dialService reaches a ready replica, provided that the Service really leads to the Deployment's webhook port.
+// The API server comes the same way to the Wine host's kubelet.
 func (s *Sandbox) dialService(ctx context.Context, clusterAddress string) (net.Conn, error) {
+	if at, err := netip.ParseAddrPort(clusterAddress); err == nil && s.IsWine(at.Addr().String()) {
+		return s.Wine.Dial(ctx, at.Port())
+	}
 	ready := s.readyReplicas()
 	if len(ready) == 0 {
 		return nil, errors.New("no replica is ready")

@@ -41,13 +41,17 @@ func (s *Sandbox) Hosts() []*Host {
 
 // Host finds one by its address, its DNS name, or the name of its Machine or Node.
 func (s *Sandbox) Host(name string) (*Host, error) {
-	clean := strings.ToLower(strings.TrimSuffix(strings.TrimSpace(name), "."))
+	clean := cleanHostName(name)
 	for _, host := range s.Hosts() {
 		if clean != "" && slices.Contains([]string{host.IP(), host.DNSName(), host.Machine, host.Instance.NodeName}, clean) {
 			return host, nil
 		}
 	}
 	return nil, fmt.Errorf("no simulated host has the address or name %q", name)
+}
+
+func cleanHostName(name string) string {
+	return strings.ToLower(strings.TrimSuffix(strings.TrimSpace(name), "."))
 }
 
 // AddHost turns on one more host that accepts the sandbox's key and is not listed. Every second one has PowerShell as its

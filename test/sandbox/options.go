@@ -34,6 +34,9 @@ type Options struct {
 	ServiceCIDR string
 	// BYOH is the number of hosts that are on, accept the key, and are not yet listed.
 	BYOH int
+	// Wine adds one more such host, on which the real agent, kubelet and containerd run. The process must have a network
+	// namespace to itself, as wine.Isolated gives it, and the platform is None unless another is chosen.
+	Wine bool
 	// NoKey leaves out the Secret cloud-private-key.
 	NoKey      bool
 	RebootTime time.Duration
@@ -56,6 +59,9 @@ var regionPattern = regexp.MustCompile(`^([a-z][a-z0-9-]*)?$`)
 
 // complete fills in the defaults and refuses what cannot be simulated.
 func (o *Options) complete() (err error) {
+	if o.Wine {
+		o.Platform = cmp.Or(o.Platform, configv1.NonePlatformType)
+	}
 	if o.Platform, err = openshift.ParsePlatform(string(cmp.Or(o.Platform, configv1.AWSPlatformType))); err != nil {
 		return err
 	}
@@ -77,6 +83,7 @@ func (o *Options) complete() (err error) {
 		return errors.New("platform None has no Machines for upstream to have joined: ask for 0 of them, and for BYOH hosts")
 	}
 	return errors.Join(
+		o.checkWine(),
 		within("the number of BYOH hosts", o.BYOH, MaxStartingHosts),
 		within("the number of upstream's Machines", o.UpstreamMachines, MaxStartingHosts),
 		within("the payload's size in MB", o.PayloadMB, MaxPayloadMB),

@@ -34,6 +34,7 @@ var payloadFiles = []string{
 // PayloadFile gives the bytes of one of a release's executables, such as kubelet.exe.
 func (s *Sandbox) PayloadFile(release Release, name string) []byte {
 	executable := simhost.Executable{Name: name, Variant: release.Variants[name], Size: s.options.PayloadMB << 20 / len(payloadFiles)}
+	executable.Real = s.realPrograms[name]
 	switch name {
 	case "kubelet.exe":
 		executable.Version, executable.Broken = release.KubeletVersion, release.BrokenKubelet
@@ -66,7 +67,8 @@ func writeArchive(target, name string, content []byte) error {
 	if err != nil {
 		return err
 	}
-	compressed, _ := gzip.NewWriterLevel(file, gzip.BestSpeed)
+	// Compressing the real programs would take seconds, and the stand-ins do not compress.
+	compressed, _ := gzip.NewWriterLevel(file, gzip.NoCompression)
 	archive := tar.NewWriter(compressed)
 	headerErr := archive.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))})
 	_, err = archive.Write(content)

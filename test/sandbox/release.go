@@ -54,6 +54,9 @@ func (s *Sandbox) Release() Release {
 func (s *Sandbox) Upgrade(ctx context.Context, upgrade Upgrade) error {
 	s.rollout.Lock()
 	defer s.rollout.Unlock()
+	if s.options.Wine && (upgrade.KubeletVersion != "" || upgrade.BrokenAgent) {
+		return errors.New("the Wine host runs the real programs, of which there is no other version and no broken agent")
+	}
 	current := s.Release()
 	next := Release{
 		Version:        fmt.Sprintf("0.%d.0-sandbox", s.upgrades+2),

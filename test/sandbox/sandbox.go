@@ -22,6 +22,7 @@ import (
 	"github.com/winch-operator/winch/test/sandbox/pki"
 	"github.com/winch-operator/winch/test/sandbox/process"
 	"github.com/winch-operator/winch/test/sandbox/resolver"
+	"github.com/winch-operator/winch/test/wine"
 )
 
 const (
@@ -48,6 +49,8 @@ type Sandbox struct {
 	Key Key
 	// BYOH holds the hosts of Options.BYOH.
 	BYOH []*Host
+	// Wine is the host of Options.Wine.
+	Wine *wine.Host
 	// Operator is the first replica.
 	Operator     *Operator
 	DNS          *resolver.Resolver
@@ -63,6 +66,8 @@ type Sandbox struct {
 	closed   sync.Once
 	mu       sync.Mutex
 	replicas []*Operator
+	// realPrograms are the payload's files that the Wine host runs, by name.
+	realPrograms map[string][]byte
 	// rollout is held while the release changes. The last of releases is the current one.
 	rollout  sync.Mutex
 	releases []Release
@@ -83,8 +88,8 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	s := &Sandbox{Dir: dir, Key: NewKey(), ServiceCA: pki.NewAuthority("service-ca"), options: options}
 	for _, step := range []func(context.Context) error{
-		s.checkBin, s.prepareDir, s.startControlPlane, s.installOpenShift, s.startSimulation, s.startRealControllers,
-		s.addLinuxNodes, s.addBYOHHosts,
+		s.checkBin, s.prepareWine, s.prepareDir, s.startControlPlane, s.installOpenShift, s.startSimulation, s.startRealControllers,
+		s.addLinuxNodes, s.addBYOHHosts, s.addWineHost,
 		s.imitateUpstream, s.Install, s.createKeySecret, s.startOperator, s.awaitUserData,
 	} {
 		stepCtx, cancel := context.WithTimeout(ctx, patience)

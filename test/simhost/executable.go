@@ -35,6 +35,8 @@ type Executable struct {
 	Broken bool `json:"broken,omitempty"`
 	// Size is the least size of the file. The filling does not compress.
 	Size int `json:"-"`
+	// Real, if any, is the program itself. The file then runs under Wine too, since Windows ignores what follows an image.
+	Real []byte `json:"-"`
 }
 
 const (
@@ -47,6 +49,9 @@ var errNotAProgram = errors.New("the file is not a valid Win32 application")
 
 // Bytes gives the file, the same every time.
 func (e Executable) Bytes() []byte {
+	if e.Real != nil && !e.Broken {
+		return e.seal(slices.Clip(e.Real))
+	}
 	file := []byte("MZ")
 	if e.Version != "" {
 		file = append(file, versionStamp(e.Version)...)

@@ -41,13 +41,16 @@ type life struct {
 	node
 	standIn []byte
 	blobs   map[string]remote.Source
+	// home is what the login's directory held at first.
+	home []string
 }
 
 func TestLifeOfANode(t *testing.T) {
 	needDefaultRoute(t)
 	l := &life{node: node{Prefix: wine.New(t), key: newKey(t), agent: wine.Build(t, "./cmd/winch-agent")}}
-	l.server, l.standIn, l.blobs = l.Serve(l.key.PublicKey()), wine.Build(t, wine.StandIn), map[string]remote.Source{}
-	l.spec = l.firstSpec(t)
+	l.serve(t)
+	l.standIn, l.blobs = wine.Build(t, wine.StandIn), map[string]remote.Source{}
+	l.spec, l.home = l.firstSpec(t), l.tree(t, wine.Home)
 	l.write(t, `C:\windows\system32\dism.exe`, l.standIn)
 	defer func() {
 		if t.Failed() {
@@ -121,9 +124,9 @@ func (l *life) lookOnly(t *testing.T) {
 	assert.NotEmpty(t, status.Identity.BootID)
 
 	const setup = `[HKEY_LOCAL_MACHINE\System\Setup]` + "\n" + `"OOBEInProgress"=dword:%08x` + "\n"
-	l.Import(fmt.Sprintf(setup, 1))
+	require.NoError(t, l.Import(fmt.Sprintf(setup, 1)))
 	status = l.ask(t, hostspec.Request{Verb: hostspec.Apply, Drained: true})
-	l.Import(fmt.Sprintf(setup, 0))
+	require.NoError(t, l.Import(fmt.Sprintf(setup, 0)))
 	require.NotNil(t, status.Problem)
 	assert.Equal(t, hostspec.WindowsSetupRunning, status.Problem.Kind)
 	assert.NoDirExists(t, l.Path(`C:\k`))
@@ -138,7 +141,7 @@ func (l *life) join(t *testing.T) {
 	require.True(t, before.RebootNeeded, "dism exited with 3010")
 	order := hostspec.Request{Verb: hostspec.Reboot, Drained: true, BootID: before.Identity.BootID}
 	require.Nil(t, l.ask(t, order).Problem)
-	require.Equal(t, 1, l.restartsOrdered(t))
+	require.Equal(t, 1, l.server.RestartsOrdered())
 	require.Zero(t, l.starts(runtimeLog))
 
 	// Wine only logs the order, so the test does what Windows would: it restarts, and the feature's services are there.
@@ -146,21 +149,15 @@ func (l *life) join(t *testing.T) {
 		output, err := l.Run("sc", "create", service, "binpath=", `C:\windows\system32\`+service+".exe")
 		require.NoError(t, err, output)
 	}
-	l.Reboot()
+	require.NoError(t, l.Reboot())
 
 	after := l.mustConverge(t, order)
 	assert.NotEqual(t, before.Identity.BootID, after.Identity.BootID)
-	assert.Equal(t, 1, l.restartsOrdered(t), "the order named a boot that is over")
+	assert.Equal(t, 1, l.server.RestartsOrdered(), "the order named a boot that is over")
 	assert.Equal(t, hash(l.standIn), hash([]byte(l.read(proxyExe))))
 	assert.Equal(t, "name: "+after.Identity.NodeName, l.read(configFile))
 	assert.Equal(t, fmt.Sprintf(`[%q,"C:\\two words\\"]`+"\n", after.Identity.NodeName), l.read(proxyLog))
 	assert.Contains(t, l.read(agent.LogDir+`\winch-agent.log`), `"msg"`)
-}
-
-func (l *life) restartsOrdered(t *testing.T) int {
-	log, err := os.ReadFile(l.server.Log)
-	require.NoError(t, err)
-	return strings.Count(string(log), "InitiateSystemShutdownEx")
 }
 
 func (l *life) repair(t *testing.T) {
@@ -176,7 +173,7 @@ func (l *life) repair(t *testing.T) {
 
 func (l *life) restart(t *testing.T) {
 	require.NoError(t, os.Remove(l.Path(runtimeExe)))
-	l.Reboot()
+	require.NoError(t, l.Reboot())
 	l.awaitStarts(t, runtimeLog, 2)
 	l.awaitStarts(t, proxyLog, 3)
 	l.mustConverge(t, hostspec.Request{Verb: hostspec.Plan})
@@ -230,5 +227,5 @@ func (l *life) remove(t *testing.T) {
 		assert.Empty(t, l.serviceCommand(service), service)
 	}
 	assert.Equal(t, []string{".", "notes.txt"}, l.tree(t, `C:\k`))
-	assert.Equal(t, []string{"."}, l.tree(t, wine.Home))
+	assert.Equal(t, l.home, l.tree(t, wine.Home))
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/netip"
 	"os"
 	"regexp"
 	"strings"
@@ -22,6 +23,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/ssh/remote"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
 	"github.com/winch-operator/winch/test/wine"
 )
 
@@ -31,15 +33,23 @@ const patience = 2 * time.Minute
 // node is a host under Wine, and what the operator knows of it.
 type node struct {
 	*wine.Prefix
-	server wine.Server
+	server *wine.Server
 	key    ssh.Signer
 	agent  []byte
 	spec   hostspec.Spec
 }
 
+func (n *node) serve(t *testing.T) {
+	wine.Need(t, wine.ServerTools...)
+	var err error
+	n.server, err = n.Serve(netip.MustParseAddrPort("127.0.0.1:0"), sshkey.Line(n.key.PublicKey()))
+	require.NoError(t, err)
+	t.Cleanup(n.server.Close)
+}
+
 func (n *node) dial(t *testing.T, key ssh.Signer) (*remote.Host, error) {
 	return remote.Dial(t.Context(), remote.Target{
-		Address: n.server.Address, User: n.server.User, HostKey: n.server.HostKey, ConnectTimeout: patience,
+		Address: n.server.Address, User: wine.User, HostKey: n.server.HostKey, ConnectTimeout: patience,
 	}, key)
 }
 
@@ -72,12 +82,12 @@ func (n *node) mustConverge(t *testing.T, request hostspec.Request) hostspec.Sta
 
 // read gives nothing for an absent file.
 func (n *node) read(path string) string {
-	content, _ := os.ReadFile(n.Path(path))
+	content, _ := n.ReadFile(path)
 	return string(content)
 }
 
 func (n *node) write(t *testing.T, path string, content []byte) {
-	require.NoError(t, os.WriteFile(n.Path(path), content, 0o600))
+	require.NoError(t, n.WriteFile(path, content))
 }
 
 // starts counts the lines that a stand-in has logged.

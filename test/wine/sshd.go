@@ -1,37 +1,46 @@
-//go:build linux
-
 package wine
 
 import (
+	"bytes"
+	"context"
 	"crypto/ed25519"
 	"encoding/pem"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"os"
-	"os/exec"
-	"os/user"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
-
-	"github.com/winch-operator/winch/test/tools"
 )
 
-// AuthorizedKeys is the file that sshd reads, as it does on Windows.
-const AuthorizedKeys = `C:\ProgramData\ssh\administrators_authorized_keys`
+const (
+	// AuthorizedKeys is the file that sshd reads, as it does on Windows.
+	AuthorizedKeys = `C:\ProgramData\ssh\administrators_authorized_keys`
+
+	sshd, sftpServer = "/usr/sbin/sshd", "/usr/lib/openssh/sftp-server"
+)
+
+// ServerTools are the programs that a server needs. Debian has them in openssh-server and openssh-sftp-server.
+var ServerTools = []string{sshd, sftpServer}
 
 // Server is OpenSSH in front of a prefix. It hands commands to Wine's cmd.exe.
 type Server struct {
 	Address netip.AddrPort
-	User    string
 	HostKey ssh.PublicKey
 	// Log is the file in which sshd tells of logins, and Wine of the calls to advapi32 that it only pretends to make.
 	Log string
+
+	prefix *Prefix
+	config string
+	// stop refuses new connections, cuts those that are open, and waits for their end.
+	stop                       func()
+	connections, bytesReceived atomic.Int64
 }
 
 const sshdConfig = `HostKey "%[1]s/host_key"
@@ -50,67 +59,96 @@ ForceCommand /bin/sh '%[1]s/session'
 // The command travels in a variable, because Wine would quote it again if it were an argument.
 const session = `cd '%[1]s' || exit
 [ "$SSH_ORIGINAL_COMMAND" = sftp ] && exec '%[2]s'
-exec env -i '%[3]s' WINEDEBUG=-all,fixme+advapi LINE="$SSH_ORIGINAL_COMMAND" '%[4]s' cmd /c %%LINE%% 2>>'%[5]s'
+printf '` + commandMark + `%%s\n' "$SSH_ORIGINAL_COMMAND" >>'%[4]s'
+exec env -i '%[3]s' WINEDEBUG=-all,fixme+advapi LINE="$SSH_ORIGINAL_COMMAND" wine cmd /c %%LINE%% 2>>'%[4]s'
 `
 
-// Serve lets the holder of a key log in on loopback until the test ends, which waits for every connection to close.
-func (p *Prefix) Serve(authorized ssh.PublicKey) Server {
-	t := p.t
-	sshd, sftp := tools.Path(t, "/usr/sbin/sshd"), tools.Path(t, "/usr/lib/openssh/sftp-server")
-	account, err := user.Current()
-	require.NoError(t, err)
-	if os.Getuid() == 0 {
-		require.NoError(t, os.MkdirAll("/run/sshd", 0o755), "as root, sshd needs this empty directory")
-	}
-	_, key, err := ed25519.GenerateKey(nil)
-	require.NoError(t, err)
-	block, err := ssh.MarshalPrivateKey(key, "")
-	require.NoError(t, err)
-	hostKey, err := ssh.NewPublicKey(key.Public())
-	require.NoError(t, err)
+const commandMark = "Running the command "
 
-	config, log := filepath.Join(p.root, "sshd_config"), filepath.Join(p.root, "sshd.log")
-	require.NoError(t, os.MkdirAll(filepath.Dir(p.Path(AuthorizedKeys)), 0o700))
+// Serve lets the holder of a key log in as User. Port 0 is any that is free.
+func (p *Prefix) Serve(address netip.AddrPort, authorizedKey string) (*Server, error) {
+	s := &Server{Address: address, Log: filepath.Join(p.dir, "sshd.log"), prefix: p, config: filepath.Join(p.dir, "sshd_config")}
+	public, private, generateErr := ed25519.GenerateKey(nil)
+	block, marshalErr := ssh.MarshalPrivateKey(private, "")
+	var err error
+	s.HostKey, err = ssh.NewPublicKey(public)
+	if err := errors.Join(findTools(ServerTools), generateErr, marshalErr, err, p.WriteFile(AuthorizedKeys, []byte(authorizedKey+"\n"))); err != nil {
+		return nil, err
+	}
 	for path, content := range map[string][]byte{
-		p.Path(AuthorizedKeys):            ssh.MarshalAuthorizedKey(authorized),
-		filepath.Join(p.root, "host_key"): pem.EncodeToMemory(block),
-		filepath.Join(p.root, "session"):  fmt.Appendf(nil, session, p.Path(Home), sftp, strings.Join(p.environment, "' '"), p.wine, log),
-		config:                            fmt.Appendf(nil, sshdConfig, p.root, p.Path(AuthorizedKeys)),
+		filepath.Join(p.dir, "host_key"): pem.EncodeToMemory(block),
+		filepath.Join(p.dir, "session"):  fmt.Appendf(nil, session, p.Path(Home), sftpServer, strings.Join(p.environment, "' '"), s.Log),
+		s.config:                         fmt.Appendf(nil, sshdConfig, p.dir, p.Path(AuthorizedKeys)),
 	} {
-		require.NoError(t, os.WriteFile(path, content, 0o600))
-	}
-
-	// One sshd serves each connection, as under inetd, so no other test can take the port in between.
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	require.NoError(t, err)
-	var serving sync.WaitGroup
-	serving.Go(func() {
-		for {
-			connection, err := listener.AcceptTCP()
-			if err != nil {
-				return
-			}
-			serving.Go(func() { assert.NoError(t, handOver(connection, exec.Command(sshd, "-i", "-f", config, "-E", log))) })
+		if err := os.WriteFile(path, content, 0o600); err != nil {
+			return nil, err
 		}
-	})
-	t.Cleanup(func() {
-		assert.NoError(t, listener.Close())
-		serving.Wait()
-	})
-	return Server{Address: listener.Addr().(*net.TCPAddr).AddrPort(), User: account.Username, HostKey: hostKey, Log: log}
+	}
+	return s, s.listen()
 }
 
-func handOver(connection *net.TCPConn, sshd *exec.Cmd) error {
-	defer connection.Close()
-	socket, err := connection.File()
+// listen has one sshd serve each connection, as under inetd.
+func (s *Server) listen() error {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(s.Address))
 	if err != nil {
 		return err
 	}
-	defer socket.Close()
-	sshd.Stdin, sshd.Stdout = socket, socket
-	if err := sshd.Start(); err != nil {
-		return err
+	if s.Address.Port() == 0 {
+		s.Address = listener.Addr().(*net.TCPAddr).AddrPort()
 	}
-	_ = sshd.Wait() // It exits with 255 whenever the client hangs up.
+	open, cut := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		for {
+			connection, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			s.connections.Add(1)
+			serving.Go(func() { s.handOver(open, connection) })
+		}
+	})
+	s.stop = func() {
+		listener.Close()
+		cut()
+		serving.Wait()
+	}
 	return nil
+}
+
+// Close returns once every connection has ended.
+func (s *Server) Close() { s.stop() }
+
+func (s *Server) handOver(open context.Context, connection net.Conn) {
+	defer connection.Close()
+	defer context.AfterFunc(open, func() { connection.Close() })()
+	command, err := s.prefix.command(context.Background(), "/", sshd, "-i", "-f", s.config, "-E", s.Log)
+	if err != nil {
+		return
+	}
+	command.Stdout = connection
+	input, err := command.StdinPipe()
+	if err != nil {
+		return
+	}
+	go func() {
+		defer input.Close()
+		_, _ = io.Copy(input, io.TeeReader(connection, counter{&s.bytesReceived}))
+	}()
+	_ = command.Run() // It exits with 255 whenever the client hangs up.
+}
+
+type counter struct{ total *atomic.Int64 }
+
+func (c counter) Write(data []byte) (int, error) {
+	c.total.Add(int64(len(data)))
+	return len(data), nil
+}
+
+// RestartsOrdered counts the orders of SSH commands, which Wine only logs.
+func (s *Server) RestartsOrdered() int { return s.logged("InitiateSystemShutdownEx") }
+
+func (s *Server) logged(text string) int {
+	log, _ := os.ReadFile(s.Log)
+	return bytes.Count(log, []byte(text))
 }

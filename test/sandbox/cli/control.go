@@ -71,7 +71,7 @@ func (c *control) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case s == nil:
 		err = errors.New("the sandbox is still starting: wait for its file `ready`")
 	case o.Host != nil:
-		output, err = o.Host.carryOut(s)
+		output, err = o.Host.carryOut(r.Context(), s)
 	case o.Operator != nil:
 		err = o.Operator.carryOut(r.Context(), s)
 	}

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/winch-operator/winch/test/sandbox"
+	"github.com/winch-operator/winch/test/wine"
 )
 
 const hostActions = `  show               the host's name, files, services, keys and totals, as JSON
@@ -17,7 +20,8 @@ const hostActions = `  show               the host's name, files, services, keys
   off, on            cut the power; bring it back
   reboot             restart unasked, as Windows Update does
   reimage            boot from a blank disk, with a new host key
-  stop-service NAME  crash a service`
+  stop-service NAME  crash a service
+  pull IMAGE         ask containerd for an image; only the Wine host can`
 
 type hostOrder struct {
 	Address, Action, Argument string
@@ -28,13 +32,13 @@ func hostCommand() *cobra.Command {
 	var dir string
 	cmd := &cobra.Command{
 		Use:   "host --dir DIR ADDRESS ACTION",
-		Short: "Look at a simulated host, or do something to it",
+		Short: "Look at a host, or do something to it",
 		Long:  "ADDRESS may also be a host's DNS name, or the name of its Machine or Node. The actions are:\n\n" + hostActions,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var o hostOrder
 			switch {
 			case len(args) == 2 && slices.Contains([]string{"show", "off", "on", "reboot", "reimage"}, args[1]):
-			case len(args) == 3 && slices.Contains([]string{"cat", "write", "stop-service"}, args[1]):
+			case len(args) == 3 && slices.Contains([]string{"cat", "write", "stop-service", "pull"}, args[1]):
 				o.Argument = args[2]
 			default:
 				return fmt.Errorf("expected an address and one of these, not %q:\n%s", args, hostActions)
@@ -51,15 +55,17 @@ func hostCommand() *cobra.Command {
 	return cmd
 }
 
-func (o hostOrder) carryOut(s *sandbox.Sandbox) (output []byte, err error) {
+func (o hostOrder) carryOut(ctx context.Context, s *sandbox.Sandbox) (output []byte, err error) {
+	if s.IsWine(o.Address) {
+		return o.carryOutOnWine(ctx, s.Wine)
+	}
 	host, err := s.Host(o.Address)
 	if err != nil {
 		return nil, err
 	}
 	switch o.Action {
 	case "show":
-		output, err = json.MarshalIndent(host.Show(), "", "  ")
-		output = append(output, '\n')
+		output, err = indented(host.Show())
 	case "cat":
 		output, err = host.ReadFile(o.Argument)
 	case "write":
@@ -74,6 +80,35 @@ func (o hostOrder) carryOut(s *sandbox.Sandbox) (output []byte, err error) {
 		err = host.Reimage()
 	case "stop-service":
 		err = host.CrashService(o.Argument)
+	case "pull":
+		err = errors.New("a simulated host pulls no images: that takes the host of `up --wine`")
 	}
 	return output, err
+}
+
+func (o hostOrder) carryOutOnWine(ctx context.Context, host *wine.Host) ([]byte, error) {
+	switch o.Action {
+	case "show":
+		shown, err := host.Show()
+		if err != nil {
+			return nil, err
+		}
+		return indented(shown)
+	case "cat":
+		return host.ReadFile(o.Argument)
+	case "write":
+		return nil, host.WriteFile(o.Argument, o.Content)
+	case "reboot":
+		return nil, host.Reboot()
+	case "stop-service":
+		return nil, host.CrashService(o.Argument)
+	case "pull":
+		return nil, host.Pull(ctx, o.Argument)
+	}
+	return nil, fmt.Errorf("the Wine host has no %s: it has show, cat, write, reboot, stop-service and pull", o.Action)
+}
+
+func indented(value any) ([]byte, error) {
+	text, err := json.MarshalIndent(value, "", "  ")
+	return append(text, '\n'), err
 }

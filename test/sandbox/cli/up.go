@@ -38,10 +38,11 @@ func upCommand() *cobra.Command {
 	}
 	addDirFlag(cmd, &options.Dir)
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&options.Platform), "platform", "AWS", fmt.Sprint("one of ", openshift.Platforms))
+	flags.StringVar((*string)(&options.Platform), "platform", "", fmt.Sprint("one of ", openshift.Platforms, " (default AWS, or None with --wine)"))
 	flags.StringVar(&options.Region, "region", "", "the cluster's region (default by platform: us-east-2, centralus, us-central1)")
 	flags.StringVar(&options.ServiceCIDR, "service-cidr", sandbox.DefaultServiceCIDR, "service network in the cluster's Network objects")
 	flags.IntVar(&options.BYOH, "byoh", 0, "number of hosts that are on, accept the key, and are not yet listed")
+	flags.BoolVar(&options.Wine, "wine", false, "add a host that runs the real kubelet and containerd under Wine; needs 'unshare -rn'")
 	flags.BoolVar(&options.NoKey, "no-key", false, "do not create cloud-private-key")
 	flags.DurationVar(&options.RebootTime, "reboot-time", time.Second, "how long a restarting host refuses connections")
 	flags.IntVar(&options.PayloadMB, "payload-mb", 0, "total size of the stand-in payload (default tiny)")
@@ -89,11 +90,16 @@ func up(ctx context.Context, options sandbox.Options, out io.Writer) error {
 
 func printUsage(out io.Writer, s *sandbox.Sandbox, bin string) {
 	fmt.Fprintf(out, "The sandbox is up, on platform %s. Ctrl-C stops it. In another terminal:\n\n", s.Platform)
+	if s.Wine != nil {
+		fmt.Fprintf(out, "  nsenter --target %d --user --net --preserve-credentials\n", os.Getpid())
+	}
 	fmt.Fprintf(out, "  export KUBECONFIG=%s PATH=%s:\"$PATH\"\n", quote(s.Path("kubeconfig")), quote(bin))
 	if s.Platform != configv1.NonePlatformType {
 		fmt.Fprintf(out, "  kubectl apply -f %s\n", quote(s.Path(machineSetFile)))
 	}
-	if len(s.BYOH) > 0 {
+	if s.Wine != nil {
+		fmt.Fprintf(out, "  kubectl apply -f %s\n", quote(s.Path(sandbox.WineList)))
+	} else if len(s.BYOH) > 0 {
 		fmt.Fprintf(out, "  kubectl -n %s create configmap windows-instances --from-literal=%s=username=Administrator\n", sandbox.Namespace, s.BYOH[0].IP())
 	}
 	fmt.Fprintf(out, "  oc-winch status -w\n  winch-sandbox host --dir %s ADDRESS show\n", quote(s.Dir))

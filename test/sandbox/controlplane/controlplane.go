@@ -161,6 +161,8 @@ func (c *ControlPlane) apiServerArgs() []string {
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=172.30.0.0/16",
 		"--tls-cert-file=" + c.path("serving.crt"), "--tls-private-key-file=" + c.path("serving.key"),
 		"--client-ca-file=" + c.path("ca.crt"),
+		"--kubelet-client-certificate=" + c.path("kubelet-client.crt"), "--kubelet-client-key=" + c.path("kubelet-client.key"),
+		"--kubelet-certificate-authority=" + c.path("ca.crt"), "--kubelet-preferred-address-types=InternalIP",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.path("tokens.key"), "--service-account-signing-key-file=" + c.path("tokens.key"),
 		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--allow-privileged",
@@ -178,14 +180,17 @@ func (c *ControlPlane) start(program string, args []string) (*process.Process, e
 
 func (c *ControlPlane) writeFiles() error {
 	serving := c.CA.Server([]string{"localhost"}, c.address.Addr().AsSlice())
+	toKubelets := c.CA.Client("system:kube-apiserver", "system:masters")
 	err := os.MkdirAll(c.config.Dir, 0o700)
 	for name, content := range map[string][]byte{
-		"ca.crt":      c.CA.PEM(),
-		"serving.crt": serving.Certificate,
-		"serving.key": serving.Key,
-		"tokens.key":  pki.NewKeyPEM(),
-		"audit.yaml":  []byte(auditPolicy),
-		"egress.yaml": []byte(egressPolicy + "'" + c.config.ServiceSocket + "'\n"),
+		"ca.crt":             c.CA.PEM(),
+		"serving.crt":        serving.Certificate,
+		"serving.key":        serving.Key,
+		"kubelet-client.crt": toKubelets.Certificate,
+		"kubelet-client.key": toKubelets.Key,
+		"tokens.key":         pki.NewKeyPEM(),
+		"audit.yaml":         []byte(auditPolicy),
+		"egress.yaml":        []byte(egressPolicy + "'" + c.config.ServiceSocket + "'\n"),
 	} {
 		err = errors.Join(err, os.WriteFile(c.path(name), content, 0o600))
 	}
