@@ -19,7 +19,7 @@ OPENSHIFT_CRDS := \
 MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos.com_,servicemonitors.yaml prometheusrules.yaml)
 
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
-OPTIONAL_TOOLS := machine-api wine ld /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
+OPTIONAL_TOOLS := machine-api windows/kubelet.exe wine ld ip /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
 WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
 BENCH_PACKAGES   := ./internal/agent ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench ./test/realnode
 GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
@@ -45,7 +45,7 @@ control-plane: bin/etcd bin/kube-apiserver bin/kubectl bin/crds.yaml ## Get only
 test: build ## Run all tests
 	go test -count=1 -vet=off -timeout 20m ./...
 	go test -C test/conformance/containerd -vet=off ./...
-	@missing=$$(for tool in $(OPTIONAL_TOOLS); do PATH="bin:$$PATH" command -v $$tool >/dev/null || printf ' %s' $$tool; done); \
+	@missing=$$(for tool in $(OPTIONAL_TOOLS); do [ -x bin/$$tool ] || command -v $$tool >/dev/null || printf ' %s' $$tool; done); \
 	[ -z "$$missing" ] || echo "Skipped the tests that need:$$missing. On Debian, .ci/run installs them and runs all tests."
 
 lint: ## Run go vet and golangci-lint, for Linux and for Windows
@@ -55,7 +55,7 @@ lint: ## Run go vet and golangci-lint, for Linux and for Windows
 	golangci-lint run ./...
 	GOOS=windows golangci-lint run $(WINDOWS_PACKAGES)
 
-bench: build-real ## Measure speed and memory against their targets; BENCH=Scale picks by name
+bench: build ## Measure speed and memory against their targets; BENCH=Scale picks by name
 ifdef BENCH
 	$(GO_BENCH) -bench '$(BENCH)' $(BENCH_PACKAGES)
 else

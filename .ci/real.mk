@@ -11,7 +11,7 @@ demo-real: build $(WINDOWS_PROGRAMS) ## Watch the real kubelet.exe and container
 	@unshare --map-root-user --net bin/winch-sandbox demo --wine
 
 ifneq ($(shell command -v wine),)
-test: build-real
+test bench: build-real
 endif
 
 # Optimizing would take longer than all that these programs do in the tests, and a shim cannot replace an inlined call.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -125,13 +126,20 @@ func checkDeletedNode(w world) {
 
 func checkUpgrade(w world) {
 	kubelets, runtimes := w.logged(kubeletLog, kubeletStarted), w.logged(containerdLog, containerdStarted)
+	before := heartbeat(w.node())
 	w.must(w.Upgrade(w.t.Context(), sandbox.Upgrade{Change: []string{"kubelet.exe"}}))
 	w.awaitLogged(kubeletLog, kubeletStarted, kubelets+1)
 	w.awaitServing()
+	assert.True(w.t, heartbeat(w.node()).After(before), "the node was opened on the word of the old kubelet")
 	w.awaitServices()
 	assert.Equal(w.t, sha256.Sum256(w.PayloadFile(w.Release(), "kubelet.exe")), sha256.Sum256([]byte(w.read(`C:\k\kubelet.exe`))))
 	assert.Equal(w.t, "ok", w.askKubelet("/healthz"))
 	assert.Equal(w.t, runtimes, w.logged(containerdLog, containerdStarted), "containerd had no reason to restart")
+}
+
+func heartbeat(node *corev1.Node) time.Time {
+	ready := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
+	return node.Status.Conditions[ready].LastHeartbeatTime.Time
 }
 
 // checkKeyRotation sees the old key go, which Winch revokes only once sshd has accepted the new one.

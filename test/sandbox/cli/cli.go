@@ -18,7 +18,13 @@ func New() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(upCommand(), hostCommand(), operatorCommand(), &cobra.Command{
+	root.AddCommand(upCommand(), hostCommand(), operatorCommand(), demoCommand())
+	return root
+}
+
+func demoCommand() *cobra.Command {
+	var onWine bool
+	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Show a bad MachineSet being refused and a good one becoming Windows nodes",
 		Args:  cobra.NoArgs,
@@ -27,10 +33,14 @@ func New() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if onWine {
+				return demo.RunOnWine(cmd.Context(), bin, os.Stdout)
+			}
 			return demo.Run(cmd.Context(), bin, os.Stdout)
 		},
-	})
-	return root
+	}
+	cmd.Flags().BoolVar(&onWine, "wine", false, "show instead the real kubelet and containerd becoming a node under Wine; needs 'unshare -rn'")
+	return cmd
 }
 
 // ownDirectory is where the other programs are, wherever bin/ has been copied to.

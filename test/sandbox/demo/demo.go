@@ -31,21 +31,23 @@ type demo struct {
 
 // Run plays the demo with the programs in bin, and leaves nothing behind.
 func Run(ctx context.Context, bin string, out io.Writer) error {
-	dir, err := os.MkdirTemp("", "winch-demo-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-
 	d := demo{out: out}
 	d.say("Starting a local cluster: a real API server and the real operator, with a simulated GCP and simulated Windows hosts.")
-	d.Sandbox, err = sandbox.Start(ctx, sandbox.Options{Dir: dir, Bin: bin, Platform: configv1.GCPPlatformType, RebootTime: rebootTime})
-	if err != nil {
+	return d.play(ctx, sandbox.Options{Bin: bin, Platform: configv1.GCPPlatformType, RebootTime: rebootTime},
+		demo.refuseMachineSet, demo.refuseUserData, demo.refuseLinuxNode, demo.join, demo.checkOutcome)
+}
+
+func (d demo) play(ctx context.Context, options sandbox.Options, scenes ...func(demo, context.Context) error) (err error) {
+	if options.Dir, err = os.MkdirTemp("", "winch-demo-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(options.Dir)
+	if d.Sandbox, err = sandbox.Start(ctx, options); err != nil {
 		return err
 	}
 	defer d.Close()
-	for _, scene := range []func(context.Context) error{d.refuseMachineSet, d.refuseUserData, d.refuseLinuxNode, d.join, d.checkOutcome} {
-		if err := scene(ctx); err != nil {
+	for _, scene := range scenes {
+		if err := scene(d, ctx); err != nil {
 			return err
 		}
 	}
