@@ -47,6 +47,10 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 		env = append(env, variable.Name+"="+value)
 		references = append(references, "$("+variable.Name+")", value)
 	}
+	if s.options.Wine {
+		// Wine runs no pod. Of two flags with one name the later counts, so the Deployment or the options can undo this.
+		args = append(args, "--probe-pods=false")
+	}
 	for _, arg := range container.Args {
 		args = append(args, strings.NewReplacer(references...).Replace(arg))
 	}
