@@ -89,7 +89,7 @@ func start(t *testing.T, platform configv1.PlatformType) *campaign {
 	c.Sandbox = sandbox.New(t, sandbox.Options{
 		Dir: *dirFlag, Bin: *binFlag, Platform: platform,
 		BYOH: listedHosts + 1, PayloadMB: 2, RebootTime: 300 * time.Millisecond,
-		OperatorArgs: []string{fmt.Sprint("--max-unavailable=", budget)},
+		OperatorArgs: []string{fmt.Sprint("--max-unavailable=", budget), "--verify-timeout=1m"},
 		Route:        c.proxy.route,
 		Host: func(config *simhost.Config) {
 			address := config.Address.Addr().String()

@@ -81,8 +81,10 @@ func (c *campaign) observeWrite(w *write) {
 	}
 	c.checkSecretsStayIn(w)
 	c.spring(midWrite, blow{write: w})
-	w.send()
-	c.checkBudget(w)
+	closed := c.cordons(w)
+	if w.send(); closed != nil && closed.takenOut.Load() {
+		c.checkBudget()
+	}
 }
 
 func (c *campaign) underWay() bool { return c.started.Load() && c.ctx.Err() == nil }

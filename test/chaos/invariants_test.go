@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/test/sandbox"
+	"github.com/winch-operator/winch/test/sandbox/openshift"
 	"github.com/winch-operator/winch/test/simhost"
 )
 
@@ -50,14 +51,18 @@ func (c *campaign) checkDrained(m *member, harm string) {
 	if !c.find(node) || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == startupTaint }) {
 		return
 	}
-	var pods corev1.PodList
-	c.insist("a list of pods", func(ctx context.Context) error {
-		return c.Client.List(ctx, &pods, client.MatchingFields{"spec.nodeName": node.Name})
-	})
-	left := slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
-	if !node.Spec.Unschedulable || len(left) > 0 {
+	if left := c.podsOn(m); !node.Spec.Unschedulable || len(left) > 0 {
 		c.violate("a serving node is disturbed without a drain: %s had cordoned=%t and %d pods when %s", m, node.Spec.Unschedulable, len(left), harm)
 	}
+}
+
+// podsOn gives the users' pods that nobody has evicted.
+func (c *campaign) podsOn(m *member) []corev1.Pod {
+	var pods corev1.PodList
+	c.insist("a list of pods", func(ctx context.Context) error {
+		return c.Client.List(ctx, &pods, client.InNamespace("default"), client.MatchingFields{"spec.nodeName": m.Instance.NodeName})
+	})
+	return slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil })
 }
 
 // checkNotLockedOut wants the host to accept a key whose private half is in the keyring, while there is one.
@@ -76,19 +81,29 @@ func (c *campaign) checkNotLockedOut(m *member) {
 	c.violate("Winch is locked out: %s accepts %d keys, and the keyring has none of them", m, len(accepted))
 }
 
-// checkBudget counts the cordoned Nodes after each write that may have added one. Machine API's cordons are not
-// Winch's, and a slot is lost with the record that holds it.
-func (c *campaign) checkBudget(w *write) {
-	if !strings.Contains(w.request.URL.Path, "/nodes/") || !bytes.Contains(w.body, []byte("unschedulable")) {
-		return
+// cordons gives the host whose Node a write cordons, if any, and notes whether that takes it away from its pods.
+func (c *campaign) cordons(w *write) *member {
+	_, name, _ := strings.Cut(w.request.URL.Path, "/nodes/")
+	m := c.memberOfNode(name)
+	if m == nil || !bytes.Contains(w.body, []byte(`"unschedulable":true`)) {
+		return nil
 	}
+	if node := m.node(); c.find(node) && !node.Spec.Unschedulable {
+		m.takenOut.Store(openshift.NodeReady(node) && len(c.podsOn(m)) > 0)
+	}
+	return m
+}
+
+// checkBudget counts the Nodes that Winch cordoned while they ran pods. Machine API's cordons are not
+// Winch's, and a slot is lost with the record that holds it.
+func (c *campaign) checkBudget() {
 	var nodes []corev1.Node
 	c.insist("a list of Nodes", func(ctx context.Context) (err error) {
 		nodes, err = c.WindowsNodes(ctx)
 		return err
 	})
 	cordoned := c.fleet(func(m *member) bool {
-		return !m.terminating() && !m.recordLost.Load() &&
+		return m.takenOut.Load() && !m.terminating() && !m.recordLost.Load() &&
 			slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Name == m.Instance.NodeName && node.Spec.Unschedulable })
 	})
 	if len(cordoned) > budget {

@@ -22,6 +22,8 @@ type member struct {
 	pinned atomic.Bool
 	// stranger is set, to the time of the change, while it has a host key that nobody has trusted.
 	stranger atomic.Pointer[time.Time]
+	// takenOut says that its node was Ready and ran pods when Winch last cordoned it.
+	takenOut atomic.Bool
 	// rebootsOwed counts the restarts that there is a cause for.
 	rebootsOwed atomic.Int32
 	// These are about the current round, in which a host loses its record or its disk, and not both.
