@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -15,8 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/kube/upstream"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/rules/guard"
 	"github.com/winch-operator/winch/internal/spec/snapshot"
 	"github.com/winch-operator/winch/internal/ssh/userdata"
@@ -68,6 +71,10 @@ func (c *controller) syncCopy(ctx context.Context, namespace string, platform co
 	default:
 		secret.Data = data
 		err = c.client.Update(ctx, &secret)
+	}
+	if controllers.Refused(err) && found.UID != "" {
+		return errors.Join(err, c.notices.Warn(ctx, found, string(reason.StateNotSaved), fmt.Sprintf("Winch cannot write the Secret %s, so new Machines may boot "+
+			"with a previous key. Make it writable: %s", name, apierrors.ReasonForError(err))))
 	}
 	if err != nil {
 		return err

@@ -70,6 +70,10 @@ func (p *pass) message(why reason.Reason) string {
 	if message != "" && p.record.Disruption.Stranded && p.joined() && why.Trouble() {
 		message = "The node did not work after its last turn, and stays closed until it does or takes another revision. " + message
 	}
+	if held := why.Kind() == reason.Wait || why == reason.RolloutHalted; held && message != "" && p.trouble != (reason.Cause{}) {
+		// A hold can last for weeks, and must not hide what is wrong meanwhile.
+		message += " Besides: " + p.trouble.Message
+	}
 	// An error may quote the host.
 	if message = hostspec.Text(message); len(message) > longestMessage {
 		return strings.ToValidUTF8(message[:longestMessage], "") + "…"

@@ -110,6 +110,11 @@ func (p *pass) handleHoldAnswer(status *hostspec.Status) {
 		p.fail(session.Failure{Action: statemachine.SendHold, Cause: p.wrongHost(name)}, session.Retry)
 	default:
 		p.record.HoldUnsent = false
+		if p.record.Hold == hostspec.NoHold {
+			// People may have changed the host during the hold, and its agent may have repairs to tell of.
+			p.session.ForgetReport()
+			p.checkAt = p.now
+		}
 		p.session.Succeed(statemachine.SendHold)
 	}
 }

@@ -2,15 +2,15 @@ package lifecycle
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/ledger"
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
@@ -27,23 +27,46 @@ func (p *pass) store(ctx context.Context, o *statemachine.Observation, step stat
 		}
 	}
 	p.recordApplied(step)
-	p.show(step)
+	if !p.unwritable || p.stored.Reason != reason.StateNotSaved {
+		p.show(step)
+	}
 	before := p.stored
 	err := p.write(ctx, o, step)
 	if err == nil {
+		if p.unwritable {
+			// The record may still say so.
+			p.wakeAt(p.now.Add(time.Millisecond))
+		}
 		p.unwritable, p.entered = false, p.record.Progress
 		p.announce(ctx, before, step.Event)
-	} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+	} else if controllers.Refused(err) {
 		// A turn that could not be stored goes to another host.
 		p.unwritable, p.entered = true, p.stored.Progress
-		p.warn(ctx, "NotSaved", fmt.Sprintf("Winch cannot write this record or its Node, so the host is left as it is and its state "+
-			"may be stale. Make them writable: %v", err))
+		p.reportUnwritable(ctx, err)
 	}
 	if p.queue = statemachine.NotQueued; p.entered == o.Progress {
 		p.queue = o.Queue()
 	}
 	p.enter(o)
 	return err
+}
+
+// reportUnwritable says so in an Event, and on the record too if only the Node is at fault.
+func (p *pass) reportUnwritable(ctx context.Context, err error) {
+	cause := reason.StateNotSaved.Because("Winch cannot write this record or its Node, so the host is left as it is and its state "+
+		"may be stale. Make them writable: %s", hostspec.Text(err.Error()))
+	p.warn(ctx, string(cause.Reason), cause.Message)
+	if p.stored.State != "" {
+		_ = p.showOnly(ctx, cause) // The Event has told of the first refusal.
+	}
+}
+
+// showOnly changes the words for people on the record, and nothing else.
+func (p *pass) showOnly(ctx context.Context, cause reason.Cause) error {
+	p.edited = p.object.DeepCopyObject().(client.Object)
+	annotations := p.edited.GetAnnotations()
+	annotations[names.StateReason], annotations[names.StateMessage] = string(cause.Reason), cause.Message
+	return p.patchRecord(ctx)
 }
 
 // write orders the two writes so that a kill between them never leaves a node closed that no record accounts for.
@@ -117,8 +140,6 @@ func (p *pass) leaveAlone(ctx context.Context) error {
 	p.ledger.Update(p.key, member, p.now)
 	cause := reason.NewerFormat.Because("A newer Winch wrote this record in format %d, and this one reads up to %d, so it leaves the host "+
 		"alone. Go back to that version, or remove the annotation %s to have the record rebuilt.", p.stored.Format, record.Format, names.Memory)
-	annotations := p.edited.GetAnnotations()
-	annotations[names.StateReason], annotations[names.StateMessage] = string(cause.Reason), cause.Message
 	p.warn(ctx, string(cause.Reason), cause.Message)
-	return p.patchRecord(ctx)
+	return p.showOnly(ctx, cause)
 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -53,16 +52,25 @@ func (c *controller) store(ctx context.Context, fleet *corev1.ConfigMap) error {
 		return nil
 	}
 	err := c.write(ctx, fleet, status.Data(), status.Paused)
-	switch {
-	case err == nil:
+	if err == nil {
 		c.uid = fleet.UID
+	}
+	copyErr := c.storeCopy(ctx, status)
+	switch {
+	case controllers.Refused(err):
+		c.ledger.SaveFailed(c.notSaved(names.FleetConfigMap, err))
+	case controllers.Refused(copyErr):
+		c.ledger.SaveFailed(c.notSaved(names.FleetCopyConfigMap, copyErr))
+	case err == nil:
 		c.ledger.Saved(status)
-	case !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err):
-		c.ledger.SaveFailed(reason.StateNotSaved.Because("The ConfigMap %s/%s cannot be written, so no host takes a revision, and what "+
-			"`oc winch status` says of the fleet may be stale. Make it writable, or delete it: %v", c.namespace, fleet.Name, err))
 	}
 	c.announce(ctx, fleet, status)
-	return errors.Join(err, c.storeCopy(ctx, status))
+	return errors.Join(err, copyErr)
+}
+
+func (c *controller) notSaved(name string, err error) reason.Cause {
+	return reason.StateNotSaved.Because("The ConfigMap %s/%s cannot be written, so no host takes a revision, and what `oc winch status` "+
+		"says of the fleet may be stale. Make it writable, or delete it: %v", c.namespace, name, err)
 }
 
 // storeCopy leaves out what changes with every host, so that it is seldom written.

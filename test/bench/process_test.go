@@ -1,13 +1,9 @@
 package bench
 
 import (
-	"crypto/tls"
-	"net/http"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
@@ -64,36 +60,17 @@ func (w *world) usageDuring(run func()) (used usage) {
 // scraper reads the operator's metrics as Prometheus does.
 type scraper struct {
 	*world
-	token string
+	sandbox.Scraper
 }
 
 func (w *world) newScraper() scraper {
-	w.kubectl(nil, "create", "serviceaccount", "scraper", "-n", sandbox.Namespace)
-	w.kubectl(nil, "create", "clusterrolebinding", "scraper", "--clusterrole=system:monitoring", "--serviceaccount="+sandbox.Namespace+":scraper")
-	return scraper{w, strings.TrimSpace(w.kubectl(nil, "create", "token", "scraper", "-n", sandbox.Namespace))}
+	inner, err := w.NewScraper(w.b.Context())
+	w.must(err)
+	return scraper{w, inner}
 }
 
-// sum adds up the series of a metric that have all the given labels.
-func (s scraper) sum(name model.LabelValue, labels model.LabelSet) (total float64) {
-	request, err := http.NewRequestWithContext(s.b.Context(), http.MethodGet, "https://"+s.Operator.MetricsAddress.String()+"/metrics", nil)
+func (s scraper) sum(name string, labels model.LabelSet) float64 {
+	total, err := s.Sum(s.b.Context(), name, labels)
 	s.must(err)
-	request.Header.Set("Authorization", "Bearer "+s.token)
-	// Outside a pod, the certificate is a self-signed one.
-	response, err := (&http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}).RoundTrip(request)
-	s.must(err)
-	defer response.Body.Close()
-	require.Equal(s.b, http.StatusOK, response.StatusCode)
-
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(response.Body)
-	s.must(err)
-	require.Contains(s.b, families, string(name))
-	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, families[string(name)])
-	s.must(err)
-	for _, sample := range samples {
-		if has := model.LabelSet(sample.Metric); has.Merge(labels).Equal(has) {
-			total += float64(sample.Value)
-		}
-	}
 	return total
 }

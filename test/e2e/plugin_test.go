@@ -1,11 +1,7 @@
 package e2e
 
 import (
-	"bytes"
-	"crypto/tls"
 	"encoding/json"
-	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +10,7 @@ import (
 	"testing"
 
 	configv1 "github.com/openshift/api/config/v1"
+	"github.com/prometheus/common/model"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -116,26 +113,16 @@ func checkMonitoring(w world) {
 	}
 	kubectl("delete servicemonitor windows-exporter")
 	kubectl("wait --for create --timeout 3m servicemonitor/windows-exporter prometheusrule/winch")
-	kubectl("create serviceaccount scraper")
-	kubectl("create clusterrolebinding scraper --clusterrole system:monitoring --serviceaccount " + sandbox.Namespace + ":scraper")
-	w.await("the binding to take effect", func() error {
-		_, err := w.Kubectl(t.Context(), nil, "auth", "can-i", "get", "/metrics", "--as", "system:serviceaccount:"+sandbox.Namespace+":scraper")
-		return err
-	})
-
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://"+w.Operator.MetricsAddress.String()+"/metrics", nil)
+	scraper, err := w.NewScraper(t.Context())
 	require.NoError(t, err)
-	request.Header.Set("Authorization", "Bearer "+kubectl("create token scraper"))
-	response, err := (&http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}).RoundTrip(request)
+	ready, err := scraper.Sum(t.Context(), "winch_hosts", model.LabelSet{"reason": "UpToDate", "state": "Ready"})
 	require.NoError(t, err)
-	defer response.Body.Close()
-	metrics, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	assert.Contains(t, string(metrics), `winch_hosts{reason="UpToDate",state="Ready"} 1`)
+	assert.InDelta(t, 1, ready, 0)
 	manual, err := os.ReadFile(filepath.Join(tools.Root(), "docs", "monitoring.md"))
 	require.NoError(t, err)
 	for _, documented := range regexp.MustCompile(`winch_\w+`).FindAllString(string(manual), -1) {
-		assert.True(t, bytes.Contains(metrics, []byte("# TYPE "+documented+" ")), documented)
+		_, err := scraper.Sum(t.Context(), documented, nil)
+		assert.NoError(t, err)
 	}
 
 	kubectl("label namespace " + sandbox.Namespace + " openshift.io/cluster-monitoring-")

@@ -33,6 +33,7 @@ type witness struct {
 	mu        sync.Mutex
 	mark      string
 	cordoned  []string
+	reopened  []string
 	outOfWork sets.Set[string]
 	mostOut   int
 }
@@ -79,6 +80,9 @@ func (s *witness) note(change watch.EventType, node *corev1.Node) {
 	if node.Spec.Unschedulable && !slices.Contains(s.cordoned, node.Name) {
 		s.cordoned = append(s.cordoned, node.Name)
 	}
+	if !node.Spec.Unschedulable && slices.Contains(s.cordoned, node.Name) {
+		s.reopened = append(s.reopened, node.Name)
+	}
 	if s.outOfWork.Delete(node.Name); change != watch.Deleted && !serves(node) {
 		s.outOfWork.Insert(node.Name)
 	}
@@ -98,6 +102,13 @@ func (s *witness) nodes() (cordoned []string, mostOut int) {
 		return s.mark == mark
 	})
 	return cordoned, mostOut
+}
+
+// opened gives the Nodes that lost a cordon, as of the last call of nodes.
+func (s *witness) opened() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.reopened)
 }
 
 func (s *witness) journal(host *sandbox.Host, kinds ...simhost.EventKind) []simhost.Event {

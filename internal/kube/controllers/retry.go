@@ -48,6 +48,11 @@ func QuietEach[K comparable](pass func(context.Context, K) (time.Duration, error
 	}
 }
 
+// Refused reports whether a write failed for a cause that trying again at once would not mend.
+func Refused(err error) bool {
+	return err != nil && !lostRace(err) && !errors.Is(err, context.Canceled)
+}
+
 // lostRace reports whether a stale cache explains all of an error. One conflict must not hide what it is joined with.
 func lostRace(err error) bool {
 	switch err := err.(type) { //nolint:errorlint // This walks the tree itself.
