@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -55,6 +56,21 @@ func TestClusterSettingsReachEveryHost(t *testing.T) {
 		w.setKubeletCA(next)
 		w.awaitKubeletCA(next, hosts...)
 		seen.requireUndisturbed()
+	})
+
+	w.step("a change that is taken back before the host has answered does not stay on it", func(w world) {
+		w.awaitSettled(2)
+		host, mistake := hosts[0], pki.NewAuthority("mistake").PEM()
+		right := []byte(hostFile(host, kubeletCAFile))
+		host.Tune(func(knobs *simhost.Knobs) { knobs.RoundTrip = 100 * time.Millisecond })
+		w.setKubeletCA(mistake)
+		w.awaitKubeletCA(mistake, host)
+		w.Operator.Kill()
+		host.Tune(func(knobs *simhost.Knobs) { knobs.RoundTrip = 0 })
+		w.setKubeletCA(right)
+		w.reviveOperator()
+		w.awaitKubeletCA(right, hosts...)
+		w.awaitSettled(2)
 	})
 
 	w.step("the exporter gets a renewed certificate", func(w world) {
