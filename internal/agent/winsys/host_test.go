@@ -153,15 +153,17 @@ func TestHyperVDoesNotPassForTheContainersFeature(t *testing.T) {
 		t.Skip("this fakes parts of Windows, which only Wine can spare")
 	}
 	inEffect := func() bool {
-		found, err := containersInEffect()
-		require.NoError(t, err)
-		return found
+		facts := agent.Facts{Administrator: true}
+		require.NoError(t, readContainers(&facts))
+		return facts.Containers
 	}
 	install := func(service string) {
 		require.NoError(t, system{}.PutService(agent.ServiceConfig{Name: service, Command: []string{`C:\x.exe`}}))
 	}
 	require.False(t, inEffect())
 	install("vmcompute")
+	require.False(t, inEffect(), "it brings HNS too")
+	install("hns")
 	require.True(t, inEffect())
 	install("vmms")
 	require.False(t, inEffect())
