@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -32,13 +33,33 @@ type request struct {
 	annotation string
 	// value is nil to remove the annotation.
 	value *string
+	// onNodeToo also removes the annotation from the host's Node.
+	onNodeToo bool
 	// refuse, if set, says why the request makes no sense for a host.
 	refuse func(inventory.Host) error
 	// done is printed after the name of a host that was changed, and unchanged after that of one which was so already.
 	done, unchanged string
 }
 
+const nowUsage = "Do not wait for the maintenance window. The disruption budget still holds"
+
+// drainRequest asks for something that closes the node. Asking again without --now leaves an urgent request as it is.
+func drainRequest(annotation, what string, now bool) request {
+	value := present
+	if now {
+		value, what = new(names.Now), what+" ahead of the window"
+	}
+	return request{annotation: annotation, value: value, refuse: refuseDeleting, done: what + " requested", unchanged: what + " is already requested"}
+}
+
+func (r request) changesNode(host inventory.Host) bool {
+	return r.onNodeToo && host.NodeAnnotated(r.annotation)
+}
+
 func (r request) changes(host inventory.Host) bool {
+	if r.changesNode(host) {
+		return true
+	}
 	if r.value == nil || r.value == present {
 		return host.Annotated(r.annotation) != (r.value == present)
 	}
@@ -66,28 +87,64 @@ func (r request) delay(host inventory.Host) string {
 	}
 }
 
-// annotateHosts changes no host unless the request suits them all.
-func (a *app) annotateHosts(ctx context.Context, c *connection, typed []string, r request) error {
+func (r request) refusal(host inventory.Host) error {
+	if r.refuse == nil {
+		return nil
+	}
+	return r.refuse(host)
+}
+
+// suited gives the hosts that a request suits. One that was named must be among them; one that a flag matched is passed over.
+func (a *app) suited(s *selection, hosts []inventory.Host, r request) (suited []inventory.Host, err error) {
+	for _, host := range hosts {
+		switch err := r.refusal(host); {
+		case err == nil:
+			suited = append(suited, host)
+		case s.byFlags():
+			say(a.ErrOut, "%s is left out: %v", host.Name, err)
+		default:
+			return nil, fmt.Errorf("%s: %w", host.Name, err)
+		}
+	}
+	if len(suited) == 0 {
+		return nil, fmt.Errorf("every host that %s selects is left out", s)
+	}
+	return suited, nil
+}
+
+func (c *connection) submit(ctx context.Context, host inventory.Host, r request) error {
+	change := annotations{r.annotation: r.value}
+	if r.changesNode(host) {
+		if err := c.annotate(ctx, host.NodeObject, change); err != nil {
+			return fmt.Errorf("the request is an annotation on its Node: %w", err)
+		}
+	}
+	if err := c.annotate(ctx, host.Object, change); err != nil {
+		return err
+	}
+	// The host may have moved on since it was read. The patch gives back the record as the request found it.
+	host.Record = record.Read(host.Object)
+	return r.refusal(host)
+}
+
+// annotateHosts changes no host unless the request suits all that are named.
+func (a *app) annotateHosts(ctx context.Context, c *connection, s *selection, r request) error {
 	operator, err := c.installedOperator(ctx)
 	if err != nil {
 		return err
 	}
-	all, hosts, err := c.findHosts(ctx, typed)
+	all, hosts, err := c.findHosts(ctx, s)
 	if err != nil {
 		return err
 	}
-	if r.refuse != nil {
-		for _, host := range hosts {
-			if err := r.refuse(host); err != nil {
-				return fmt.Errorf("%s: %w", host.Name, err)
-			}
-		}
+	if hosts, err = a.suited(s, hosts, r); err != nil {
+		return err
 	}
 	for _, host := range hosts {
 		changes := r.changes(host)
 		if !changes {
 			say(a.Out, "%s: %s, so there is nothing to do", host.Name, r.unchanged)
-		} else if err := c.annotate(ctx, host.Object, annotations{r.annotation: r.value}); err != nil {
+		} else if err := c.submit(ctx, host, r); err != nil {
 			return fmt.Errorf("%s: %w", host.Name, err)
 		} else {
 			say(a.Out, "%s: %s", host.Name, r.done)

@@ -35,30 +35,38 @@ type visit struct {
 func (a *app) describeCommand() *cobra.Command {
 	var output format
 	command := &cobra.Command{
-		Use:               "describe HOST",
-		Short:             "Show a host's message, pending changes and timeline",
-		Args:              cobra.MatchAll(needsHosts, cobra.ExactArgs(1)),
-		ValidArgsFunction: a.completeHosts,
-		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
-			operator, err := c.operator(ctx)
-			if err != nil {
-				return err
-			}
-			all, hosts, err := c.findHosts(ctx, args)
-			if warning := staleWarning(operator); warning != "" && !output.structured() {
-				say(a.Out, "%s", warning)
-			}
-			if err != nil {
-				return err
-			}
-			view := describe(all, hosts[0])
-			view.Operator = operator
-			if output.structured() {
-				return output.encode(a.Out, view)
-			}
-			return view.print(a.Out)
-		}),
+		Use:   "describe HOST...",
+		Short: "Show a host's message, pending changes and timeline",
 	}
+	hosts := a.selectHosts(command)
+	command.Args = hosts.require
+	command.RunE = a.connected(func(ctx context.Context, c *connection, _ []string) error {
+		operator, err := c.operator(ctx)
+		if err != nil {
+			return err
+		}
+		all, found, err := c.findHosts(ctx, hosts)
+		if warning := staleWarning(operator); warning != "" && !output.structured() {
+			say(a.Out, "%s", warning)
+		}
+		if err != nil {
+			return err
+		}
+		var views []description
+		for _, host := range found {
+			view := describe(all, host)
+			view.Operator = operator
+			views = append(views, view)
+		}
+		switch {
+		case !output.structured():
+			return printDescriptions(a.Out, views)
+		case len(hosts.names) == 1:
+			return output.encode(a.Out, views[0])
+		default:
+			return output.encode(a.Out, views)
+		}
+	})
 	output.bind(command)
 	return command
 }
@@ -78,6 +86,18 @@ func describe(all inventory.Inventory, host inventory.Host) description {
 		view.Timeline = append(view.Timeline, visit{State: past.State, Reason: past.Reason, Since: past.Since, Seconds: length.Seconds()})
 	}
 	return view
+}
+
+func printDescriptions(out io.Writer, views []description) error {
+	for i, view := range views {
+		if i > 0 {
+			say(out, "")
+		}
+		if err := view.print(out); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (d description) print(out io.Writer) error {

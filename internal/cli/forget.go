@@ -14,36 +14,37 @@ import (
 )
 
 func (a *app) forgetCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "forget HOST...",
 		Short: "Drop unlisted hosts that are gone for good",
 		Long: "Drop hosts that have left " + names.InstanceList + " and cannot be reached. Their Nodes are deleted, and the hosts are not cleaned." +
 			sets(names.Forget, onRecord),
-		Args:              needsHosts,
-		ValidArgsFunction: a.completeHosts,
-		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
-			// The list is asked as well as the record: the entry may have been removed a moment ago.
-			list, err := c.list(ctx)
-			if err != nil {
-				return err
-			}
-			refuse := func(host inventory.Host) error {
-				switch {
-				case host.Kind == source.Machine:
-					return errors.New("it is a Machine: delete it, or scale down its MachineSet")
-				case host.State == statemachine.Deleting:
-					return nil
-				case list == nil && !host.Unlisted:
-					return fmt.Errorf("the ConfigMap %s is missing, which removes no host: create it without this one", c.own(names.InstanceList))
-				case list != nil && listsHost(list, host):
-					return fmt.Errorf("it is still listed: remove its entry with `oc edit configmap %s -n %s`", names.InstanceList, c.namespace)
-				default:
-					return nil
-				}
-			}
-			return a.annotateHosts(ctx, c, hosts, request{
-				annotation: names.Forget, value: present, refuse: refuse, done: "to be forgotten", unchanged: "already to be forgotten",
-			})
-		}),
 	}
+	hosts := a.selectHostsByLabel(command)
+	command.Args = hosts.require
+	command.RunE = a.connected(func(ctx context.Context, c *connection, _ []string) error {
+		// The list is asked as well as the record: the entry may have been removed a moment ago.
+		list, err := c.list(ctx)
+		if err != nil {
+			return err
+		}
+		refuse := func(host inventory.Host) error {
+			switch {
+			case host.Kind == source.Machine:
+				return errors.New("it is a Machine: delete it, or scale down its MachineSet")
+			case host.State == statemachine.Deleting:
+				return nil
+			case list == nil && !host.Unlisted:
+				return fmt.Errorf("the ConfigMap %s is missing, which removes no host: create it without this one", c.own(names.InstanceList))
+			case list != nil && listsHost(list, host):
+				return fmt.Errorf("it is still listed: remove its entry with `oc edit configmap %s -n %s`", names.InstanceList, c.namespace)
+			default:
+				return nil
+			}
+		}
+		return a.annotateHosts(ctx, c, hosts, request{
+			annotation: names.Forget, value: present, refuse: refuse, done: "to be forgotten", unchanged: "already to be forgotten",
+		})
+	})
+	return command
 }

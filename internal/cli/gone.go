@@ -18,8 +18,12 @@ import (
 
 // requireExisted tells a host that went before the command began from a typing mistake, which would count as gone at
 // once. Only the first has left Events behind.
-func (c *connection) requireExisted(ctx context.Context, s waitState, typed []string) error {
-	absent := slices.DeleteFunc(slices.Clone(typed), func(name string) bool {
+func (c *connection) requireExisted(ctx context.Context, s waitState, hosts *selection) error {
+	if hosts.filters() {
+		_, err := hosts.find(s.Inventory)
+		return err
+	}
+	absent := slices.DeleteFunc(slices.Clone(hosts.names), func(name string) bool {
 		_, err := findHost(s.Inventory, name)
 		return !errors.Is(err, errNoSuchHost) || s.trace(name) != ""
 	})

@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -65,37 +65,16 @@ func canonical(name string) string {
 	return strings.ToLower(strings.TrimSuffix(strings.TrimSpace(name), "."))
 }
 
-// findHosts finds all the hosts or none, so that a typing mistake leaves no command half done.
-func (c *connection) findHosts(ctx context.Context, typed []string) (inventory.Inventory, []inventory.Host, error) {
-	all, err := c.inventory(ctx)
-	if err != nil {
-		return all, nil, err
-	}
-	hosts, err := findAll(all, typed)
-	return all, hosts, err
-}
-
-// findAll gives each host once, however often it is named.
-func findAll(all inventory.Inventory, typed []string) ([]inventory.Host, error) {
-	var hosts []inventory.Host
+// findAll gives each host once, however often it is named, and the error of the first name that is no host's.
+func findAll(all inventory.Inventory, typed []string) (hosts []inventory.Host, failure error) {
 	for _, name := range typed {
-		host, err := findHost(all, name)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(hosts, func(other inventory.Host) bool { return other.Object == host.Object }) {
+		if host, err := findHost(all, name); err != nil {
+			failure = cmp.Or(failure, err)
+		} else if !slices.ContainsFunc(hosts, func(other inventory.Host) bool { return other.Object == host.Object }) {
 			hosts = append(hosts, host)
 		}
 	}
-	return hosts, nil
-}
-
-// needsHosts is the argument check of a command that takes one or more hosts.
-func needsHosts(command *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return fmt.Errorf("name a host, as in `%s`; `oc winch status` lists them", command.UseLine())
-	}
-	return nil
+	return hosts, failure
 }
 
 func (a *app) completeHosts(command *cobra.Command, given []string, prefix string) ([]string, cobra.ShellCompDirective) {

@@ -15,18 +15,21 @@ import (
 const onRecordOrFleet = onRecord + " or on the ConfigMap " + names.FleetConfigMap
 
 func (a *app) pauseCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:               "pause [HOST...]",
-		Short:             "Stop all work on some hosts, or on the whole fleet",
-		Long:              "Stop all work on some hosts or, with none named, on the whole fleet. Live changes stop too." + sets(names.Paused, onRecordOrFleet),
-		ValidArgsFunction: a.completeHosts,
-		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
-			if len(hosts) > 0 {
-				return a.annotateHosts(ctx, c, hosts, request{annotation: names.Paused, value: present, done: "paused", unchanged: "already paused"})
-			}
-			return a.pauseFleet(ctx, c)
-		}),
+	command := &cobra.Command{
+		Use:   "pause [HOST...]",
+		Short: "Stop all work on some hosts, or on the whole fleet",
+		Long: "Stop all work on some hosts or, with none selected, on the whole fleet. Live changes stop too.\n" +
+			"--all pauses each host that there is now, and not the fleet." + sets(names.Paused, onRecordOrFleet),
 	}
+	hosts := a.selectHosts(command)
+	command.Args = hosts.named
+	command.RunE = a.connected(func(ctx context.Context, c *connection, _ []string) error {
+		if hosts.given() {
+			return a.annotateHosts(ctx, c, hosts, request{annotation: names.Paused, value: present, done: "paused", unchanged: "already paused"})
+		}
+		return a.pauseFleet(ctx, c)
+	})
+	return command
 }
 
 func (a *app) pauseFleet(ctx context.Context, c *connection) error {

@@ -11,20 +11,22 @@ import (
 )
 
 func (a *app) resumeCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:     "resume [HOST...]",
 		Aliases: []string{"unpause"},
 		Short:   "End a pause, or restart a halted rollout",
-		Long: "End the pause of some hosts or, with none named, end the fleet's pause and restart a halted rollout." +
+		Long: "End the pause of some hosts or, with none selected, end the fleet's pause and restart a halted rollout." +
 			sets(names.Paused, onRecordOrFleet) + "\nFor a halted rollout it is " + names.Resume + ", on that ConfigMap.",
-		ValidArgsFunction: a.completeHosts,
-		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
-			if len(hosts) > 0 {
-				return a.annotateHosts(ctx, c, hosts, request{annotation: names.Paused, done: "no longer paused", unchanged: "not paused"})
-			}
-			return a.resumeFleet(ctx, c)
-		}),
 	}
+	hosts := a.selectHosts(command)
+	command.Args = hosts.named
+	command.RunE = a.connected(func(ctx context.Context, c *connection, _ []string) error {
+		if hosts.given() {
+			return a.annotateHosts(ctx, c, hosts, request{annotation: names.Paused, done: "no longer paused", unchanged: "not paused"})
+		}
+		return a.resumeFleet(ctx, c)
+	})
+	return command
 }
 
 func (a *app) resumeFleet(ctx context.Context, c *connection) error {

@@ -26,32 +26,46 @@ func findFingerprint(text string) string {
 }
 
 func (a *app) trustHostKeyCommand() *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "trust-host-key HOST FINGERPRINT",
 		Short: "Accept the new SSH host key of a rebuilt host",
 		Long: "Accept the new SSH host key of a rebuilt host. Take the fingerprint from the host itself:\n" + howToReadHostKey + "." +
 			sets(names.TrustHostKey, onRecord),
-		Args:              cobra.MatchAll(needsHosts, cobra.MaximumNArgs(2)),
-		ValidArgsFunction: a.completeHosts,
-		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
-			var fingerprint string
-			if len(args) == 2 {
-				if fingerprint = findFingerprint(args[1]); fingerprint == "" {
-					return fmt.Errorf("%q is not a SHA256 fingerprint: %s", args[1], howToReadHostKey)
-				}
-			}
-			return a.annotateHosts(ctx, c, args[:1], request{
-				annotation: names.TrustHostKey, value: &fingerprint,
-				refuse: func(host inventory.Host) error { return refuseFingerprint(fingerprint, host.OfferedHostKey) },
-				done:   "will accept the host key " + fingerprint, unchanged: "that host key is already to be accepted",
-			})
-		}),
 	}
+	hosts := a.selectHosts(command)
+	var typed []string
+	command.Args = func(command *cobra.Command, args []string) error {
+		named := min(len(args), 1)
+		if hosts.byFlags() {
+			named = 0
+		}
+		if typed = args[named:]; len(typed) > 1 {
+			return errors.New("give one host, or flags that select some, and then one fingerprint")
+		}
+		return hosts.require(command, args[:named])
+	}
+	command.RunE = a.connected(func(ctx context.Context, c *connection, _ []string) error {
+		var fingerprint string
+		if len(typed) > 0 {
+			if fingerprint = findFingerprint(typed[0]); fingerprint == "" {
+				return fmt.Errorf("%q is not a SHA256 fingerprint: %s", typed[0], howToReadHostKey)
+			}
+		}
+		return a.annotateHosts(ctx, c, hosts, request{
+			annotation: names.TrustHostKey, value: &fingerprint,
+			refuse: func(host inventory.Host) error {
+				return refuseFingerprint(fingerprint, host.OfferedHostKey, hosts.byFlags())
+			},
+			done: "will accept the host key " + fingerprint, unchanged: "that host key is already to be accepted",
+		})
+	})
+	return command
 }
 
-func refuseFingerprint(given, offered string) error {
+// refuseFingerprint lets a key be trusted in advance only for a host that was named.
+func refuseFingerprint(given, offered string, byFlags bool) error {
 	switch {
-	case given == "" && offered == "":
+	case offered == "" && (given == "" || byFlags):
 		return errors.New("it has offered no new host key")
 	case given == "":
 		return fmt.Errorf("it offers %s: check that, then give it as the second argument; %s", offered, howToReadHostKey)

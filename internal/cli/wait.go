@@ -60,24 +60,25 @@ func (a *app) waitCommand() *cobra.Command {
 			"Ready means that Winch is running and has nothing left to do:\n" +
 			"the host is up to date and in no trouble, its Node is Ready, and no reboot or\n" +
 			"maintenance is asked for. With no host named, it also means that every replica and list entry has a host.",
-		Example:           "  oc winch wait --timeout 1h\n  oc winch wait 10.0.0.7 --for gone",
-		ValidArgsFunction: a.completeHosts,
-		RunE: a.connected(func(ctx context.Context, c *connection, hosts []string) error {
-			return a.wait(ctx, c, hosts, wanted, timeout)
-		}),
+		Example: "  oc winch wait --timeout 1h\n  oc winch wait 10.0.0.7 --for gone",
 	}
+	hosts := a.selectHosts(command)
+	command.Args = hosts.named
+	command.RunE = a.connected(func(ctx context.Context, c *connection, _ []string) error {
+		return a.wait(ctx, c, hosts, wanted, timeout)
+	})
 	command.Flags().Var(&wanted, "for", "One of "+strings.Join(goals(), ", "))
 	command.Flags().DurationVar(&timeout, "timeout", 30*time.Minute, "When to give up; 0 checks once")
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("for", cobra.FixedCompletions(goals(), cobra.ShellCompDirectiveNoFileComp)))
 	return command
 }
 
-func (a *app) wait(ctx context.Context, c *connection, hosts []string, wanted goal, timeout time.Duration) error {
+func (a *app) wait(ctx context.Context, c *connection, hosts *selection, wanted goal, timeout time.Duration) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var state waitState
 	var remaining []string
-	first := true
+	first, matched := true, map[string]bool{}
 	err := a.follow(limited, c, func() (bool, error) {
 		// The first look always finishes, so that a timeout can say what is left.
 		within := limited
@@ -88,6 +89,7 @@ func (a *app) wait(ctx context.Context, c *connection, hosts []string, wanted go
 		if err == nil && first && wanted == gone {
 			err = c.requireExisted(within, latest, hosts)
 		}
+		latest.matched = matched
 		if err != nil {
 			return false, err
 		}
@@ -121,23 +123,22 @@ func (a *app) sayAwaited(remaining []string) {
 	}
 }
 
-func (a *app) sayReached(state waitState, hosts []string, wanted goal) {
+func (a *app) sayReached(state waitState, hosts *selection, wanted goal) {
 	switch {
-	case len(hosts) > 0:
-		say(a.Out, "%s: %s", words.Some(hosts), wanted)
+	case len(hosts.names) > 0:
+		say(a.Out, "%s: %s", words.Some(hosts.names), wanted)
+	case hosts.filters():
+		say(a.Out, "The hosts of %s: %s", hosts, wanted)
 	case len(state.Hosts) == 0:
 		say(a.Out, "Winch manages no host, so there is nothing to wait for")
 	default:
 		say(a.Out, "All hosts: %s", wanted)
 	}
-	if unmanaged := state.Unmanaged(); len(hosts) == 0 && len(unmanaged) > 0 {
+	if unmanaged := state.Unmanaged(); !hosts.narrows() && len(unmanaged) > 0 {
 		say(a.ErrOut, "That leaves out %s that Winch does not manage; see `oc winch status`", words.Count(len(unmanaged), "Windows Node"))
 	}
 	// Winch lifts no cordon but its own, so one of somebody else's does not hold the command.
-	awaited := state.Hosts
-	if len(hosts) > 0 {
-		awaited, _ = findAll(state.Inventory, hosts)
-	}
+	awaited, _ := hosts.find(state.Inventory)
 	for _, host := range awaited {
 		if wanted == goal(statemachine.Ready) && !inventory.Serves(host.NodeObject) {
 			say(a.ErrOut, "%s takes no pods: its Node is %s", host.Name, host.NodeStatus())

@@ -33,6 +33,9 @@ type waitState struct {
 	sets     []machinev1beta1.MachineSet
 	// list is nil if the ConfigMap is missing.
 	list *corev1.ConfigMap
+	// matched holds the hosts that a filter has matched in any look. A host is still awaited once its Node has gone,
+	// and the labels with it.
+	matched map[string]bool
 }
 
 // readWaitState reads the requests before the records: the operator drops a request only once a record shows it.
@@ -59,20 +62,29 @@ func readWaitState(ctx context.Context, c *connection) (s waitState, err error) 
 }
 
 // remaining says what still stands between some hosts, or all, and a goal.
-func (s waitState) remaining(typed []string, wanted goal) ([]string, error) {
+func (s waitState) remaining(selected *selection, wanted goal) ([]string, error) {
 	var remaining []string
 	// No state can be believed then, but a record that is gone is gone.
 	if s.operator.Down() && wanted != gone {
 		remaining = append(remaining, s.operator.Message)
 	}
 	var hosts []inventory.Host
-	if len(typed) == 0 {
-		hosts = s.Hosts
-		if wanted != gone {
-			remaining = slices.Concat(remaining, s.unscaledSets(), s.unrecordedEntries())
-		}
+	if len(selected.names) == 0 {
+		hosts = s.Filter(func(host inventory.Host) bool {
+			s.matched[host.Name] = s.matched[host.Name] || selected.matches(host)
+			return s.matched[host.Name]
+		})
 	}
-	for _, name := range typed {
+	switch {
+	case wanted == gone:
+	case !selected.narrows():
+		remaining = slices.Concat(remaining, s.unscaledSets(s.sets), s.unrecordedEntries())
+	case selected.filters() && len(hosts) == 0:
+		remaining = append(remaining, fmt.Sprintf("no host matches %s yet", selected))
+	case selected.filters():
+		remaining = append(remaining, s.unscaledSets(s.setsOf(hosts))...)
+	}
+	for _, name := range selected.names {
 		switch host, err := findHost(s.Inventory, name); {
 		case err == nil:
 			hosts = append(hosts, host)
@@ -154,7 +166,14 @@ func (s waitState) unrecordedEntries() []string {
 	return missing
 }
 
-func (s waitState) unscaledSets() []string {
+// setsOf gives the MachineSets that own some of the hosts.
+func (s waitState) setsOf(hosts []inventory.Host) []machinev1beta1.MachineSet {
+	return slices.DeleteFunc(slices.Clone(s.sets), func(set machinev1beta1.MachineSet) bool {
+		return !slices.ContainsFunc(hosts, func(host inventory.Host) bool { return metav1.IsControlledBy(host.Object, &set) })
+	})
+}
+
+func (s waitState) unscaledSets(sets []machinev1beta1.MachineSet) []string {
 	owned := map[string]int{}
 	for _, host := range s.Hosts {
 		if owner := metav1.GetControllerOfNoCopy(host.Object); owner != nil {
@@ -162,7 +181,7 @@ func (s waitState) unscaledSets() []string {
 		}
 	}
 	var unscaled []string
-	for _, set := range s.sets {
+	for _, set := range sets {
 		if want := int(ptr.Deref(set.Spec.Replicas, 1)); inventory.ManagedSet(&set) && owned[set.Name] != want {
 			unscaled = append(unscaled, fmt.Sprintf("MachineSet %s: has %d of %s", set.Name, owned[set.Name], words.Count(want, "Machine")))
 		}

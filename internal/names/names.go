@@ -98,6 +98,9 @@ const (
 	RetireKey = Prefix + "retire-key"
 )
 
+// Now, as the value of RebootRequired or Maintenance on a record, has the drain start outside the window too.
+const Now = "now"
+
 // DefaultPool is that of every host that names none.
 const DefaultPool = "default"
 

@@ -58,6 +58,11 @@ func (h Host) Annotated(annotation string) bool {
 	return record.SwitchedOn(h.Object, annotation)
 }
 
+// NodeAnnotated reports whether the host has a Node with a switch on.
+func (h Host) NodeAnnotated(annotation string) bool {
+	return h.NodeObject != nil && record.SwitchedOn(h.NodeObject, annotation)
+}
+
 // Condition sorts states and reasons by what they ask of an administrator.
 type Condition string
 

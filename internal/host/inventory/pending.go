@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/statemachine"
@@ -55,8 +54,7 @@ func (i Inventory) Pending(host Host) []Change {
 	add(want.Version != "" && (have.Agent != want.Agent || have.Version != want.Version && !i.behind(host)), "agent "+want.Version, false)
 	add(i.OnOldKey(host), fmt.Sprintf("login key %.12s", want.Key), false)
 	add(have.Live != want.Live && !i.OnOldKey(host), "certificates, mirrors or other live settings", false)
-	onNode := host.NodeObject != nil && record.SwitchedOn(host.NodeObject, names.RebootRequired)
-	add(onNode || host.Annotated(names.RebootRequired), "requested reboot", true)
+	add(host.NodeAnnotated(names.RebootRequired) || host.Annotated(names.RebootRequired), "requested reboot", true)
 	add(host.Annotated(names.Maintenance) && host.Disruption.Phase != statemachine.Drained, "maintenance", true)
 	return changes
 }

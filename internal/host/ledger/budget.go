@@ -24,7 +24,7 @@ func (l *Ledger) slotWait(key record.Key, now time.Time) Wait {
 	}
 	m := l.members[key]
 	_, onTrial := l.trialScope(m.Pool)
-	if m.Queue != statemachine.Upgrades || m.out() || onTrial {
+	if m.Queue != statemachine.Upgrades || m.out() || onTrial || m.urgent() {
 		return Wait{}
 	}
 	if _, upgrades := l.nextInLine(m.Pool); !slices.Contains(upgrades, key) {
@@ -39,7 +39,7 @@ func (l *Ledger) budgetWait(key record.Key, now time.Time) Wait {
 	// Work on a node that is out and empty costs no pod its place. But a broken node may come back during a
 	// maintenance, and would then be kept out, so that takes a slot.
 	harmless := m.Empty && (m.Cordoned || m.Broken && !m.Maintenance)
-	if closed := l.windowWait(m, now); closed.Waits() && !m.Disruption.Slot && (!harmless || !m.Broken) {
+	if closed := l.windowWait(m, now); closed.Waits() && !m.Disruption.Slot && !m.urgent() && (!harmless || !m.Broken) {
 		return closed
 	}
 	if harmless {
@@ -121,13 +121,17 @@ func (l *Ledger) blockers(name string) string {
 	return strings.Join(stuck[:min(len(stuck), mostBlockersNamed)], ", ")
 }
 
-// nextInLine gives the waiting hosts that the free slots of a pool are for. Administrators' requests go first.
+// nextInLine gives the waiting hosts that the free slots of a pool are for. Administrators' requests go first,
+// and among those the urgent ones.
 func (l *Ledger) nextInLine(name string) (requests, upgrades []record.Key) {
 	p := l.pool(name)
 	p.requests = slices.DeleteFunc(p.requests, func(key record.Key) bool {
 		m := l.members[key]
 		return m.Queue != statemachine.Requests || m.Pool != name
 	})
+	// The others may be waiting for the window, and would not take the slot that they are woken for.
+	urgent := slices.DeleteFunc(slices.Clone(p.requests), func(key record.Key) bool { return !l.members[key].urgent() })
+	p.requests = append(urgent, slices.DeleteFunc(p.requests, func(key record.Key) bool { return l.members[key].urgent() })...)
 	free := max(l.limit(name)-len(p.out), 0)
 	requests = p.requests[:min(free, len(p.requests))]
 	return requests, p.upgrades[:min(free-len(requests), len(p.upgrades))]

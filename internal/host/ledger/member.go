@@ -28,6 +28,8 @@ type Member struct {
 	Leaving, Deleting bool
 	// Paused is the host's own pause, not the fleet's.
 	Paused, Maintenance bool
+	// Urgent says that its reboot or maintenance does not wait for the window.
+	Urgent bool
 
 	// Down says that the Node is missing, not Ready, or not opened yet. Cordoned says that someone else cordoned it.
 	Down, Cordoned bool
@@ -49,6 +51,7 @@ func MemberOf(object client.Object, stored record.Record, node *corev1.Node, poo
 		Node: stored.Node, Pool: pool, Progress: stored.Progress, Runs: stored.Running(), Failure: stored.Failure, Agent: stored.Applied.Agent,
 		Joined: stored.Joined(node), Leaving: deleting, Deleting: deleting,
 		Paused: record.SwitchedOn(object, names.Paused), Maintenance: record.SwitchedOn(object, names.Maintenance),
+		Urgent:   record.Urgent(object),
 		Down:     !record.NodeReady(node) || record.Tainted(node),
 		Cordoned: node != nil && node.Spec.Unschedulable && !record.SwitchedOn(node, names.OwnCordon),
 		Broken:   stored.Disruption.Stranded,
@@ -68,6 +71,9 @@ func (m Member) Observed(o *statemachine.Observation) Member {
 
 // counts reports whether the host is one of those that a percentage is taken of.
 func (m Member) counts() bool { return m.Joined && !m.Leaving }
+
+// urgent reports whether the host may be drained outside the window. A removal is not what was asked for.
+func (m Member) urgent() bool { return m.Urgent && !m.Leaving }
 
 // out reports whether the host uses up a place in the budget.
 func (m Member) out() bool {

@@ -16,6 +16,10 @@ func (l *Ledger) revisionWait(key record.Key, now time.Time) Wait {
 	if held := l.poolWait(m.Pool, now); held.Waits() {
 		return held
 	}
+	// An urgent drain must not bring a new revision along outside the window.
+	if closed := l.windowWait(m, now); closed.Waits() && m.urgent() && m.tries() == "" {
+		return closed
+	}
 	scope, onTrial := l.trialScope(m.Pool)
 	if !onTrial {
 		return Wait{}

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/winch-operator/winch/internal/names"
 )
 
 // SwitchedOn reports whether an object carries an annotation that is a switch. Any value turns it on, the empty one
@@ -12,4 +14,14 @@ import (
 func SwitchedOn(object metav1.Object, annotation string) bool {
 	value, present := object.GetAnnotations()[annotation]
 	return present && !slices.Contains([]string{"false", "no", "off", "0"}, strings.ToLower(strings.TrimSpace(value)))
+}
+
+// Urgent reports whether the drain that a record asks for may start outside the window. A reboot waits for a
+// maintenance to end, so beside one it has no say. A Node's annotation never counts, since its kubelet can write that.
+func Urgent(object metav1.Object) bool {
+	request := names.RebootRequired
+	if SwitchedOn(object, names.Maintenance) {
+		request = names.Maintenance
+	}
+	return strings.EqualFold(strings.TrimSpace(object.GetAnnotations()[request]), names.Now)
 }
