@@ -21,12 +21,16 @@ const noScaleDown = "cluster-autoscaler.kubernetes.io/scale-down-disabled"
 func (p *pass) syncNode(ctx context.Context, o *statemachine.Observation, step statemachine.Step) error {
 	d, closing := p.record.Disruption, step.Action == statemachine.Cordon || step.Action == statemachine.GiveUp
 	aboutToClose := d.Phase == statemachine.Granted && d.Slot && !o.Node.Cordoned && !o.Paused
+	opening := step.Event == statemachine.Converged
 	if p.node == nil || o.Frozen || aboutToClose && !closing {
+		return nil
+	}
+	if !o.Joined && !opening && !p.reachedOrWake(p.node.CreationTimestamp.Add(settleTime)) {
+		// A new Node that is opened within moments needs only that one write.
 		return nil
 	}
 	node := p.node.DeepCopy()
 	p.mirrorRecord(node)
-	opening := step.Event == statemachine.Converged
 	p.source.MarkNode(node, opening && o.Node.Tainted && (!o.Joined || p.record.Marks.Node == ""))
 	if err := p.repairNode(ctx, node); err != nil {
 		return err

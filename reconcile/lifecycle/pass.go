@@ -10,6 +10,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/host/source"
+	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/reconcile/target"
 	"github.com/winch-operator/winch/statemachine"
@@ -17,6 +18,9 @@ import (
 
 // maxSteps is far more than any pass takes. It turns a fault in the state machine into an error instead of a spin.
 const maxSteps = 50
+
+// newbornTime is left to whoever made a host that has no address yet, so that its first writes do not race with Winch's.
+const newbornTime = 2 * time.Second
 
 // pass is one look at one host.
 type pass struct {
@@ -51,7 +55,7 @@ func (c *Controller) newPass(ctx context.Context, key record.Key, object client.
 		Controller: c, tracked: c.track(key, object), key: key, source: source.Of(object), now: c.clock.Now(),
 		object: object, edited: object.DeepCopyObject().(client.Object), stored: record.Read(object),
 	}
-	if !p.source.Vetted() || p.released || lags(object, p.recordVersion) {
+	if !p.source.Vetted() || p.released || controllers.Lags(object, p.recordVersion) {
 		return nil, nil
 	}
 	p.target, p.record, p.trouble = c.targets.For(p.source.Pool()), p.stored, p.source.Trouble(ctx, c.client)
@@ -64,7 +68,7 @@ func (c *Controller) newPass(ctx context.Context, key record.Key, object client.
 		}
 	}
 	p.entered = p.record.Progress
-	if p.node, err = record.Node(ctx, c.client, p.record.Node); err != nil || p.node != nil && lags(p.node, p.nodeVersion) {
+	if p.node, err = record.Node(ctx, c.client, p.record.Node); err != nil || p.node != nil && controllers.Lags(p.node, p.nodeVersion) {
 		return nil, err
 	}
 	return p, nil
@@ -74,6 +78,9 @@ func (c *Controller) newPass(ctx context.Context, key record.Key, object client.
 func (p *pass) run(ctx context.Context) error {
 	if p.stored.Newer() {
 		return p.leaveAlone(ctx)
+	}
+	if p.stored.State == "" && len(p.source.Addresses()) == 0 && !p.reachedOrWake(p.object.GetCreationTimestamp().Add(newbornTime)) {
+		return nil
 	}
 	if err := p.catchUp(ctx); err != nil {
 		return err

@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/reconcile/lifecycle/session"
 	"github.com/winch-operator/winch/statemachine"
@@ -42,11 +40,4 @@ type tracked struct {
 // scheduleCheck spreads checks out, so that hosts which joined together are not checked together.
 func (t *tracked) scheduleCheck(now time.Time) {
 	t.checkAt = now.Add(checkInterval + rand.N(checkInterval/4))
-}
-
-// lags reports whether the cache has yet to show our own write of an object. Acting on such a read could, say,
-// order a restart that has already been made.
-func lags(cached client.Object, written string) bool {
-	order, err := resourceversion.CompareResourceVersion(written, cached.GetResourceVersion())
-	return err == nil && order > 0
 }

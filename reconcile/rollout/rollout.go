@@ -34,11 +34,13 @@ type controller struct {
 	namespace string
 	ledger    *ledger.Ledger
 	client    client.Client
-	// live bypasses the cache, which may not yet show this leader's last write, or the last leader's.
+	// live bypasses the cache, which may not yet show the last leader's last write.
 	live   client.Reader
 	events events.EventRecorder
 	// uid is that of the fleet's ConfigMap when it was last stored. A pause ends only if it leaves that very object.
 	uid types.UID
+	// version is the latest of it that was read or written.
+	version string
 	// announced is what the log and the Events have told of.
 	announced record.Fleet
 }
@@ -58,10 +60,15 @@ func Setup(mgr ctrl.Manager, namespace string, hosts *ledger.Ledger) error {
 }
 
 func (c *controller) reconcile(ctx context.Context) error {
-	fleet, err := c.get(ctx, c.live, names.FleetConfigMap)
-	if err != nil {
+	reader := c.live
+	if c.ledger.Loaded() {
+		reader = c.client
+	}
+	fleet, err := c.get(ctx, reader, names.FleetConfigMap)
+	if err != nil || controllers.Lags(fleet, c.version) {
 		return err
 	}
+	defer func() { c.version = fleet.ResourceVersion }()
 	if !c.ledger.Loaded() {
 		if err := c.load(ctx, fleet); err != nil {
 			return err

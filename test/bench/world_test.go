@@ -57,6 +57,8 @@ func newWorld(b *testing.B, options sandbox.Options) *world {
 	w.machines = w.follow(machinev1beta1.GroupVersion.WithResource("machines"), "machine.openshift.io/os-id=Windows")
 	w.listed = w.follow(corev1.SchemeGroupVersion.WithResource("configmaps"), sandbox.Prefix+"record=true")
 	w.nodes = w.follow(corev1.SchemeGroupVersion.WithResource("nodes"), corev1.LabelOSStable+"=windows")
+	// The operator's start is over by then.
+	time.Sleep(trailingWrites)
 	return w
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"time"
@@ -13,7 +14,9 @@ import (
 type Request struct {
 	Verb string `json:"verb"`
 	URI  string `json:"requestURI"`
-	User struct {
+	// Stage is ResponseStarted or ResponseComplete. A watch is logged at both.
+	Stage string `json:"stage"`
+	User  struct {
 		Name string `json:"username"`
 	} `json:"user"`
 	Object struct {
@@ -33,8 +36,13 @@ func (r Request) IsWrite() bool {
 	return slices.Contains([]string{"create", "update", "patch", "delete", "deletecollection"}, r.Verb)
 }
 
-// Audit gives the requests of all users so far. A watch appears when it starts, and again when it ends.
-func (s *Sandbox) Audit() ([]Request, error) { return readJSONLines[Request](s.Path("audit.log")) }
+// Audit gives the requests of all users so far, each once.
+func (s *Sandbox) Audit() ([]Request, error) {
+	requests, err := readJSONLines[Request](s.Path("audit.log"))
+	return slices.DeleteFunc(requests, func(r Request) bool {
+		return r.Verb == "watch" && r.Stage == "ResponseComplete" && r.Response.Code == http.StatusOK
+	}), err
+}
 
 // OperatorRequests gives those that the operator's replicas made since a time.
 func (s *Sandbox) OperatorRequests(since time.Time) ([]Request, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -65,4 +66,11 @@ func IgnoreTerminating(err error) error {
 		return nil
 	}
 	return err
+}
+
+// Lags reports whether the cache has yet to show our own write of an object. Acting on such a read could, say,
+// order a restart that has already been made. The write's own event brings another pass.
+func Lags(cached client.Object, writtenVersion string) bool {
+	order, err := resourceversion.CompareResourceVersion(writtenVersion, cached.GetResourceVersion())
+	return err == nil && order > 0
 }
