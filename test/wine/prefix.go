@@ -48,12 +48,18 @@ func Install(dir string) (*Prefix, error) {
 		// Wine looks up the machine's own name as it boots. With no attempts, the C library asks no DNS server.
 		"RES_OPTIONS=attempts:0",
 	}}
-	err := inTurn(p.powerOn, func() error { return errors.Join(p.installDLL("bcryptprimitives"), p.Import(server2022)) }, p.Reboot)
+	err := inTurn(p.powerOn, func() error { return errors.Join(p.installDLL("bcryptprimitives"), p.Import(server2022), p.removeRootDrive()) }, p.Reboot)
 	if err != nil {
 		p.Close()
 		return nil, err
 	}
 	return p, nil
+}
+
+// removeRootDrive takes away Z:, which is this machine's own root. While it exists, Wine takes a path such as the
+// kubelet's /var/log/pods for one of this machine, where Windows takes it for one on C:.
+func (p *Prefix) removeRootDrive() error {
+	return os.Remove(filepath.Join(p.dir, "prefix", "dosdevices", "z:"))
 }
 
 func findTools(names []string) (err error) {
