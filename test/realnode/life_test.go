@@ -36,6 +36,7 @@ func TestRealNode(t *testing.T) {
 		{"a deleted Node is registered again", checkDeletedNode},
 		{"a new kubelet is installed", checkUpgrade},
 		{"a new key replaces the old", checkKeyRotation},
+		{"with probe pods on, containerd's failure is the host's reason", checkProbe},
 		{"an unlisted host is cleaned", checkRemoval},
 	} {
 		if !t.Run(c.name, func(t *testing.T) {
@@ -74,6 +75,7 @@ func checkJoin(w world) {
 	w.awaitServices()
 	assert.EqualValues(t, 1, w.show().Reboots, "the Containers feature takes one restart")
 	w.checkPodNetwork(node)
+	assert.DirExists(t, w.Wine.Path(`C:\var\log\containers`), "the kubelet names it with no drive, and must not reach this machine's")
 
 	var events corev1.EventList
 	w.must(w.Client.List(t.Context(), &events, client.InNamespace(sandbox.Namespace), client.MatchingFields{"type": corev1.EventTypeWarning}))

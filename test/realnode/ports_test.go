@@ -51,9 +51,13 @@ func checkNodeLogs(w world) {
 }
 
 func (w world) setKubeletCA(authority *pki.Authority) {
+	w.editControllerConfig(func(spec *machineconfigv1.ControllerConfigSpec) { spec.KubeAPIServerServingCAData = authority.PEM() })
+}
+
+func (w world) editControllerConfig(edit func(*machineconfigv1.ControllerConfigSpec)) {
 	var configs machineconfigv1.ControllerConfigList
 	w.must(w.Client.List(w.t.Context(), &configs))
-	configs.Items[0].Spec.KubeAPIServerServingCAData = authority.PEM()
+	edit(&configs.Items[0].Spec)
 	w.must(w.Client.Update(w.t.Context(), &configs.Items[0]))
 }
 
