@@ -18,6 +18,9 @@ var joinKeyChanged = predicate.Funcs{UpdateFunc: func(e event.TypedUpdateEvent[c
 
 // noteUses saves when Machines came up with an old key, which shows that a template still holds it.
 func (c *controller) noteUses(ctx context.Context, ring keyring.Ring) error {
+	if len(ring.Hashes()) < 2 {
+		return nil
+	}
 	objects, err := record.Objects(ctx, c.client, c.namespace)
 	for _, object := range objects {
 		if key, _ := record.KeyOf(object); !key.Listed {

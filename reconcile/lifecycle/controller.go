@@ -31,6 +31,7 @@ import (
 	"github.com/winch-operator/winch/internal/kube/notice"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/ssh/remote"
 	"github.com/winch-operator/winch/reconcile/lifecycle/session"
 	"github.com/winch-operator/winch/reconcile/target"
 )
@@ -38,6 +39,8 @@ import (
 const (
 	// workers only ever wait on the API server.
 	workers = 16
+	// busyHosts are worked on at once, besides those that have taken longer than busyTime.
+	busyHosts, busyTime = 48, 20 * time.Second
 	// recordRebuildTime is how long a listed host keeps its line in the ledger when someone deletes its record.
 	recordRebuildTime = 5 * time.Second
 )
@@ -77,6 +80,7 @@ type Controller struct {
 	events  events.EventRecorder
 	notices *notice.Recorder
 	dial    session.Dialer
+	logins  *remote.Queue
 	clock   clock.Clock
 	// enqueue asks for a pass.
 	enqueue func(record.Key)
@@ -96,7 +100,7 @@ func Setup(mgr ctrl.Manager, hosts *ledger.Ledger, targets Targets, certificates
 	c := &Controller{
 		options: options, ledger: hosts, targets: targets, certificates: certificates, client: mgr.GetClient(), live: live,
 		events: mgr.GetEventRecorder(names.Operator), notices: notice.NewRecorder(mgr.GetClient(), live),
-		dial: session.SSH, clock: clock.RealClock{}, tracked: map[record.Key]*tracked{},
+		dial: session.SSH, logins: remote.NewQueue(busyHosts, busyTime), clock: clock.RealClock{}, tracked: map[record.Key]*tracked{},
 	}
 	logger := mgr.GetLogger().WithName("lifecycle")
 	return c, builder.TypedControllerManagedBy[record.Key](mgr).Named("lifecycle").

@@ -64,6 +64,11 @@ func (o Options) allows(address netip.Addr) bool {
 func (p *pass) dialRoute(action statemachine.Action) session.Route {
 	settings := p.source.Settings(p.target.Platform)
 	route := session.Route{User: settings.User, Keys: p.keysToTry(action), Restarting: p.record.State == statemachine.Rebooting}
+	if !p.record.Disruption.Closed() && !p.session.Connected() {
+		// A node that Winch has closed waits for nobody. Nor does a second login: if every place were held by a host
+		// that waits for another place, none would move.
+		route.Queue = p.logins
+	}
 	for _, address := range p.source.Addresses() {
 		if !p.options.allows(address) {
 			continue

@@ -101,7 +101,9 @@ func BenchmarkScale(b *testing.B) {
 		w := newWorld(b, sandbox.Options{RebootTime: rebootTime})
 		defer w.close()
 		start := time.Now()
+		apiServer := w.cpuSeconds(w.ControlPlane.APIServerPID())
 		used = w.usageDuring(func() { seconds = w.joinMachines(hosts) })
+		used.ofAPIServer = used.cpuSeconds / (w.cpuSeconds(w.ControlPlane.APIServerPID()) - apiServer)
 		name := fmt.Sprint(hosts, " Machines")
 		figure.Of(name+", operator's CPU time", used.cpuSeconds, "s").Show()
 		figure.Of(name+", anonymous memory", used.anonymous, "MiB").Show()
@@ -109,12 +111,13 @@ func BenchmarkScale(b *testing.B) {
 		w.reportJoinCosts(fmt.Sprint("Machine, of ", hosts), start)
 		return seconds, used
 	}
-	hundredSeconds, hundredUsed := joinFleet(100)
-	figure.Of("100 Machines", hundredSeconds, "s").AtMost(b, 25)
+	hundredSeconds, _ := joinFleet(100)
+	figure.Of("100 Machines", hundredSeconds, "s").AtMost(b, 13)
 	seconds, used := joinFleet(500)
 	figure.Of("500 Machines", seconds, "s").Show()
 	figure.Of("500 Machines against 100, time", seconds/hundredSeconds, "times").AtMost(b, 5)
-	figure.Of("500 Machines against 100, anonymous memory", used.anonymous/hundredUsed.anonymous, "times").AtMost(b, 5)
+	figure.Of("500 Machines at once, anonymous memory", used.anonymous, "MiB").AtMost(b, 70)
+	figure.Of("500 Machines, operator's CPU time against the API server's", used.ofAPIServer, "times").AtMost(b, 0.35)
 }
 
 func BenchmarkRealisticJoin(b *testing.B) {
@@ -157,3 +160,9 @@ func uploadsEnd(b *testing.B, host *sandbox.Host) time.Duration {
 }
 
 func percentMore(value, base float64) float64 { return 100 * (value - base) / base }
+
+func BenchmarkJoinOfAPreparedHost(b *testing.B) {
+	w := newWorld(b, sandbox.Options{RebootTime: rebootTime, Host: func(config *simhost.Config) { config.Containers = true }})
+	figure.Of("A host that has the Containers feature", w.join(w.list(w.liveEntries(1)), 1), "s").AtMost(b, 1)
+	figure.Of("A host that has the Containers feature, restarts", float64(w.Hosts()[0].Show().Reboots), "").AtMost(b, 0)
+}

@@ -20,14 +20,15 @@ type usage struct {
 	// resident is the peak in MiB since the process started.
 	resident   float64
 	cpuSeconds float64
+	// ofAPIServer is the CPU time as a share of the API server's.
+	ofAPIServer float64
 }
 
 // usageDuring watches the operator, which must not be restarted meanwhile.
 func (w *world) usageDuring(run func()) (used usage) {
 	process, err := procfs.NewProc(w.Operator.PID())
 	w.must(err)
-	before, err := process.Stat()
-	w.must(err)
+	before := w.cpuSeconds(process.PID)
 
 	done := make(chan struct{})
 	var sampling sync.WaitGroup
@@ -50,11 +51,17 @@ func (w *world) usageDuring(run func()) (used usage) {
 		run()
 	}()
 
-	after, err := process.Stat()
-	w.must(err)
 	require.Positive(w.b, used.anonymous, "the kernel reports no memory")
-	used.cpuSeconds = after.CPUTime() - before.CPUTime()
+	used.cpuSeconds = w.cpuSeconds(process.PID) - before
 	return used
+}
+
+func (w *world) cpuSeconds(pid int) float64 {
+	process, err := procfs.NewProc(pid)
+	w.must(err)
+	stat, err := process.Stat()
+	w.must(err)
+	return stat.CPUTime()
 }
 
 // scraper reads the operator's metrics as Prometheus does.

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
@@ -17,11 +18,19 @@ const (
 	raceRetry = 100 * time.Millisecond
 	// raceLimit is how long a pass may keep losing races before that counts as an error.
 	raceLimit = 15 * time.Second
+	// After stormStart passes in quick succession, a singleton makes stormPasses a second.
+	stormStart, stormPasses = 30, 4
 )
 
-// Quiet is QuietEach for a singleton's pass.
+// Quiet is QuietEach for a singleton's pass. That may read every host, so in a storm of events one pass answers many.
 func Quiet(pass func(context.Context) (time.Duration, error)) reconcile.Func {
-	return QuietEach(func(ctx context.Context, _ reconcile.Request) (time.Duration, error) { return pass(ctx) })
+	pace := rate.NewLimiter(stormPasses, stormStart)
+	return QuietEach(func(ctx context.Context, _ reconcile.Request) (time.Duration, error) {
+		if err := pace.Wait(ctx); err != nil {
+			return 0, err
+		}
+		return pass(ctx)
+	})
 }
 
 // QuietEach makes a reconciler of a pass over one key, which says how soon it wants another. Being shut down is no

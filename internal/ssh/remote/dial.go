@@ -40,16 +40,21 @@ type Target struct {
 	HostKey ssh.PublicKey
 	// ConnectTimeout bounds the TCP connection alone, not the login.
 	ConnectTimeout time.Duration
+	// Queue, if set, is where to wait for a place.
+	Queue *Queue
 }
 
 // Dial logs in. The connection outlives ctx.
 func Dial(ctx context.Context, target Target, signer ssh.Signer) (*Host, error) {
-	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
-	defer cancel()
-	conn, err := (&net.Dialer{Timeout: target.ConnectTimeout}).DialContext(ctx, "tcp", target.Address.String())
+	dial := func(ctx context.Context) (net.Conn, error) {
+		return (&net.Dialer{Timeout: target.ConnectTimeout}).DialContext(ctx, "tcp", target.Address.String())
+	}
+	conn, err := target.Queue.connect(ctx, dial)
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	defer cancel()
 	return logIn(ctx, conn, target, signer)
 }
 

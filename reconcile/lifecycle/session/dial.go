@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	connectLimit   = 2 * time.Minute
+	// connectLimit leaves time for the queue. Each login has a deadline of its own.
+	connectLimit   = 30 * time.Minute
 	connectTimeout = 5 * time.Second
 	// While a host restarts it is redialled this often, with a timeout that keeps dials at most a second apart.
 	redialInterval = 150 * time.Millisecond
@@ -33,6 +34,8 @@ type Route struct {
 	Keys []Key
 	// Restarting says that the host is expected back at any moment.
 	Restarting bool
+	// Queue, if set, is where the login waits while too many hosts are at work.
+	Queue *remote.Queue
 }
 
 // Key is one to log in with.
@@ -72,7 +75,7 @@ func (s *Session) Connect(ctx context.Context, action statemachine.Action, route
 func (s *Session) tryAddresses(ctx context.Context, route Route) Result {
 	var failure error
 	for _, address := range route.Addresses {
-		target := remote.Target{Address: address, User: route.User, HostKey: route.HostKey, ConnectTimeout: connectTimeout}
+		target := remote.Target{Address: address, User: route.User, HostKey: route.HostKey, ConnectTimeout: connectTimeout, Queue: route.Queue}
 		if route.Restarting {
 			target.ConnectTimeout = redialTimeout
 		}

@@ -116,6 +116,9 @@ func crashedOnNewGroup(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "kube-openapi/pkg/cached.(*Atomic[...]).Get")
 }
 
+// APIServerPID is that of the process which runs now.
+func (c *ControlPlane) APIServerPID() int { return c.apiServer.PID() }
+
 // KillAPIServer ends the API server at once.
 func (c *ControlPlane) KillAPIServer() {
 	if c.apiServer != nil {
