@@ -2,7 +2,7 @@ export CGO_ENABLED = 0
 
 MODULE  := github.com/winch-operator/winch
 COMMIT  := $(shell git rev-parse --short=7 HEAD 2>/dev/null || echo unknown)
-VERSION ?= 0.1.0-$(COMMIT)
+VERSION ?= 0.2.0-$(COMMIT)
 LDFLAGS := -s -w -X $(MODULE)/internal/version.Version=$(VERSION)
 
 KUBERNETES_VERSION  := 1.34
@@ -19,7 +19,7 @@ OPENSHIFT_CRDS := \
 MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos.com_,servicemonitors.yaml prometheusrules.yaml)
 
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
-OPTIONAL_TOOLS := machine-api windows/kubelet.exe wine ld ip /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
+OPTIONAL_TOOLS := machine-api 0.1.0/winch windows/kubelet.exe wine ld ip /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
 WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
 BENCH_PACKAGES   := ./internal/agent ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench ./test/realnode
 GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
@@ -134,4 +134,4 @@ CONDA_kubectl        := kubernetes-client
 bin:
 	mkdir -p $@
 
-include .ci/dist.mk .ci/controllers.mk .ci/real.mk
+include .ci/dist.mk .ci/controllers.mk .ci/real.mk .ci/previous.mk

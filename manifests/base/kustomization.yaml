@@ -10,7 +10,7 @@ resources:
   - azure.yaml
 images:
   - name: ghcr.io/winch-operator/winch
-    newTag: 0.1.0
+    newTag: 0.2.0
   # The node's programs. They must belong to the cluster's release: v10.N is for OpenShift 4.N, and v11.0 for 5.0.
   # Changing them upgrades the nodes. The digest decides what is pulled, so change or remove it with the tag.
   - name: registry.redhat.io/openshift4-wincw/windows-machine-config-rhel9-operator

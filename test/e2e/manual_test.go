@@ -20,7 +20,14 @@ import (
 // shellBlock finds the commands that the manual gives to be run as they stand. Its `console` blocks are examples.
 var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
-func TestManualWorksFromTheTop(t *testing.T) {
+func TestManualWorksFromTheTop(t *testing.T) { followManual(t, filepath.Join(tools.Root(), "docs")) }
+
+// Users' scripts were written from it.
+func TestThePreviousReleasesManualStillWorks(t *testing.T) {
+	followManual(t, filepath.Join(filepath.Dir(tools.Path(t, sandbox.PreviousVersion+"/winch")), "docs"))
+}
+
+func followManual(t *testing.T, docs string) {
 	tools.Path(t, "ssh-keygen")
 	w := newWorld(t, sandbox.Options{NoKey: true})
 	home := t.TempDir()
@@ -36,7 +43,7 @@ func TestManualWorksFromTheTop(t *testing.T) {
 	env := append(os.Environ(), "HOME="+home, "PATH="+home+":"+os.Getenv("PATH"), "KUBECONFIG="+w.Path("kubeconfig"), "WINDOWS_IMAGE=ami-0123456789abcdef0")
 	follow := func(page string, replacements ...string) {
 		w.step(page, func(w world) {
-			text, err := os.ReadFile(filepath.Join(tools.Root(), "docs", page))
+			text, err := os.ReadFile(filepath.Join(docs, page))
 			w.must(err)
 			blocks := shellBlock.FindAllStringSubmatch(strings.NewReplacer(replacements...).Replace(string(text)), -1)
 			require.NotEmpty(w.t, blocks)

@@ -114,7 +114,7 @@ func (s *Sandbox) installCRDs(ctx context.Context, name string) error {
 
 // Install applies the shipped manifests, as Start has done once.
 func (s *Sandbox) Install(ctx context.Context) error {
-	manifests, err := os.ReadFile(s.bin("manifests.yaml"))
+	manifests, err := os.ReadFile(s.released("manifests.yaml"))
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 		env = append(env, variable.Name+"="+value)
 		references = append(references, "$("+variable.Name+")", value)
 	}
-	if s.options.Wine {
+	if s.options.Wine && !s.Release().previous() {
 		// Wine runs no pod. Of two flags with one name the later counts, so the Deployment or the options can undo this.
 		args = append(args, "--probe-pods=false")
 	}
@@ -58,11 +58,13 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 		"--kubeconfig="+o.kubeconfigPath(),
 		"--payload-dir="+s.PayloadDir(), "--agent="+s.agentPath(),
 		"--host-cidrs="+s.hostCIDRs(), fmt.Sprint("--ssh-port=", s.sshAt.Port()), "--resolver="+s.DNS.Address(),
-		"--leader-elect-lease-duration=12s", "--leader-elect-renew-deadline=10s", "--leader-elect-retry-period=1s",
 		"--webhook-bind-address="+o.WebhookAddress.String(),
 		"--metrics-bind-address="+o.MetricsAddress.String(),
 		"--health-bind-address="+o.HealthAddress.String(),
 	)
+	if !s.Release().previous() {
+		args = append(args, "--leader-elect-lease-duration=12s", "--leader-elect-renew-deadline=10s", "--leader-elect-retry-period=1s")
+	}
 	args = append(args, s.options.OperatorArgs...)
 	if version := s.Release().Version; version != "" {
 		args = append(args, "--operator-version="+version)

@@ -79,7 +79,7 @@ func (o *Operator) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	started, err := process.Start(o.sandbox.bin("winch"), args, env, o.LogPath())
+	started, err := process.Start(o.sandbox.released("winch"), args, env, o.LogPath())
 	if err != nil {
 		return err
 	}

@@ -45,6 +45,9 @@ type Options struct {
 	OperatorArgs []string
 	// RealControllers runs kube-controller-manager, kube-scheduler and Machine API in place of their simulations.
 	RealControllers bool
+	// Previous starts with the previous release. An upgrade then leads to the build in Bin, and a rollback back again.
+	Previous bool
+
 	// Upstream makes it a cluster in which the Windows Machine Config Operator is installed,
 	// and has joined UpstreamMachines Machines and all the BYOH hosts.
 	Upstream         bool

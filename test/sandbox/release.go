@@ -19,6 +19,9 @@ import (
 const (
 	releaseDir = internalsDir + "/release"
 	agentFile  = "winch-agent.exe"
+
+	// PreviousVersion is the last release's, and names the directory of bin/ into which `make build-real` builds it.
+	PreviousVersion = "0.1.0"
 )
 
 // Release is what the operator's pod holds: its own image and the payload's.
@@ -29,6 +32,16 @@ type Release struct {
 	BrokenAgent, BrokenKubelet, BrokenCNI bool
 	// Variants names the payload files that differ from the first release's.
 	Variants map[string]string
+}
+
+func (r Release) previous() bool { return r.Version == PreviousVersion }
+
+// released is the path of one of the current release's files in bin/.
+func (s *Sandbox) released(name string) string {
+	if s.Release().previous() {
+		return s.bin(PreviousVersion + "/" + name)
+	}
+	return s.bin(name)
 }
 
 // Upgrade is how a new release differs from the current one, besides its version and the bytes of its agent.
@@ -94,7 +107,7 @@ func (s *Sandbox) startOperator(ctx context.Context) (err error) {
 	if s.Operator, err = s.newReplica(); err != nil {
 		return err
 	}
-	return s.deploy(ctx, []Release{{KubeletVersion: s.Version, Variants: map[string]string{}}})
+	return s.deploy(ctx, []Release{{Version: s.Release().Version, KubeletVersion: s.Version, Variants: map[string]string{}}})
 }
 
 // deploy runs the last release of a history.
@@ -102,9 +115,15 @@ func (s *Sandbox) deploy(ctx context.Context, history []Release) error {
 	for _, replica := range s.Replicas() {
 		replica.Stop()
 	}
+	before := s.Release()
 	s.mu.Lock()
 	s.releases = history
 	s.mu.Unlock()
+	if s.Release().previous() != before.previous() {
+		if err := s.Install(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.writeRelease(s.Release()); err != nil {
 		return err
 	}
@@ -116,17 +135,20 @@ func (s *Sandbox) deploy(ctx context.Context, history []Release) error {
 	return nil
 }
 
-func (s *Sandbox) writeRelease(release Release) error {
+func (s *Sandbox) writeRelease(release Release) (err error) {
 	if err := s.writePayload(s.PayloadDir(), release); err != nil {
 		return err
 	}
 	agent := s.agent
-	if release.BrokenAgent {
+	switch {
+	case release.BrokenAgent:
 		agent = simhost.BrokenAgent(agent)
-	} else if release.Version != "" {
+	case release.previous() && s.options.Wine:
+		agent, err = os.ReadFile(s.released(agentFile))
+	case release.Version != "":
 		agent = simhost.AgentVariant(agent, release.Version)
 	}
-	return os.WriteFile(s.agentPath(), agent, 0o600)
+	return errors.Join(err, os.WriteFile(s.agentPath(), agent, 0o600))
 }
 
 // PayloadDir is where the operator finds the current payload.

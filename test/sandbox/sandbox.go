@@ -86,7 +86,10 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sandbox{Dir: dir, Key: NewKey(), ServiceCA: pki.NewAuthority("service-ca"), options: options}
+	s := &Sandbox{Dir: dir, Key: NewKey(), ServiceCA: pki.NewAuthority("service-ca"), options: options, releases: []Release{{}}}
+	if options.Previous {
+		s.releases[0].Version = PreviousVersion
+	}
 	for _, step := range []func(context.Context) error{
 		s.checkBin, s.prepareWine, s.prepareDir, s.startControlPlane, s.installOpenShift, s.startSimulation, s.startRealControllers,
 		s.addLinuxNodes, s.addBYOHHosts, s.addWineHost,

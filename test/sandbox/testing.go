@@ -20,6 +20,9 @@ const quotedLogBytes = 8000
 func New(t testing.TB, options Options) *Sandbox {
 	t.Helper()
 	tools.Path(t, "winch")
+	if options.Previous {
+		tools.Path(t, PreviousVersion+"/winch")
+	}
 	if options.RealControllers {
 		tools.Path(t, machineAPI)
 	}
