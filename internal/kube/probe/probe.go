@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -24,6 +25,8 @@ const (
 	// sandboxTries is how often the kubelet may fail to make the pod's network: a young pod network refuses a few.
 	sandboxTries = 5
 	cleanUpTime  = 5 * time.Second
+	// A probe whose request fails starts over, for half a minute in all.
+	firstRetry, lastRetry = 250 * time.Millisecond, 16 * time.Second
 )
 
 var (
@@ -43,6 +46,27 @@ type Prober struct {
 
 // Run returns once a pod has started on the node with an address. An error other than ErrFailed says nothing about the node.
 func (p Prober) Run(ctx context.Context, node *corev1.Node) error {
+	// A node that has served is opened when its probe says nothing, and one lost request is no reason for that.
+	for pause := firstRetry; ; pause *= 2 {
+		verdict := p.try(ctx, node)
+		if !requestFailed(verdict) || pause > lastRetry {
+			return verdict
+		}
+		select {
+		case <-ctx.Done():
+			return verdict
+		case <-time.After(pause):
+		}
+	}
+}
+
+func requestFailed(err error) bool {
+	_, refused := errors.AsType[*apierrors.StatusError](err)
+	_, unanswered := errors.AsType[*url.Error](err)
+	return (refused || unanswered) && !errors.Is(err, ErrForbidden)
+}
+
+func (p Prober) try(ctx context.Context, node *corev1.Node) error {
 	pod := p.pod(node)
 	err := p.Client.Create(ctx, pod)
 	if apierrors.IsAlreadyExists(err) {
