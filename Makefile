@@ -77,7 +77,7 @@ bench-busy:
 	$(GO_BENCH) -bench . -skip 'Idle|Scale' $(BENCH_PACKAGES)
 
 chaos: build ## Run the fault campaign; flags go in ARGS
-	go test -count=1 -timeout 0 -v ./test/chaos -args -faults=1000 $(ARGS)
+	go test -count=1 -timeout 0 -v ./test/chaos -args -faults=1000 -acts=all $(ARGS)
 
 picture: build ## Draw the README's picture from a run of the demo
 	bin/winch-sandbox demo >bin/demo.txt

@@ -3,7 +3,11 @@
 package chaos
 
 import (
+	"bytes"
+	"path"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/winch-operator/winch/test/simhost"
 )
@@ -21,10 +25,13 @@ const (
 	midStep cue = "step"
 	// midWrite is when the operator has sent a write and the API server has not seen it.
 	midWrite cue = "write"
+	// midDrain and midRestart are such writes: an eviction, and the record of a restart that is about to be ordered.
+	midDrain   cue = "drain"
+	midRestart cue = "restart"
 )
 
 // cuesPerRound is about how many of each a round brings. A trap that is set beyond the last never strikes.
-var cuesPerRound = map[cue]int{midCommand: 120, midUpload: 160, midSwap: 70, midStep: 600, midWrite: 300}
+var cuesPerRound = map[cue]int{midCommand: 120, midUpload: 160, midSwap: 70, midStep: 600, midWrite: 300, midDrain: 6, midRestart: 1}
 
 func cueOf(event simhost.Event) cue {
 	switch event.Kind {
@@ -81,10 +88,26 @@ func (c *campaign) observeWrite(w *write) {
 	}
 	c.checkSecretsStayIn(w)
 	c.spring(midWrite, blow{write: w})
-	closed := c.cordons(w)
-	if w.send(); closed != nil && closed.takenOut.Load() {
-		c.checkBudget()
+	if cue, m := c.cueOfWrite(w); m != nil && c.proxy.fromLeader(w.request) {
+		c.spring(cue, blow{host: m})
 	}
+	c.sendWatched(w)
+}
+
+// cueOfWrite gives no host for a write that is only midWrite.
+func (c *campaign) cueOfWrite(w *write) (cue, *member) {
+	name, evicts := strings.CutSuffix(w.request.URL.Path, "/eviction")
+	if name = path.Base(name); evicts {
+		pod := &corev1.Pod{ObjectMeta: named("default", name)}
+		c.find(pod)
+		return midDrain, c.memberOfNode(pod.Spec.NodeName)
+	}
+	if bytes.Contains(w.body, []byte(`/state":"Rebooting"`)) && bytes.Contains(w.body, []byte(`/memory":`)) {
+		for _, m := range c.fleet(func(m *member) bool { return m.record().GetName() == name }) {
+			return midRestart, m
+		}
+	}
+	return "", nil
 }
 
 func (c *campaign) underWay() bool { return c.started.Load() && c.ctx.Err() == nil }

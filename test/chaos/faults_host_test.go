@@ -47,13 +47,20 @@ func cutPower(c *campaign, b blow) func() {
 		return nil
 	}
 	b.host.Off()
-	return c.after(b.hold, func() {
-		c.insist("a host to start", func(context.Context) error {
-			if b.host.terminating() {
-				return nil
-			}
-			return b.host.On()
-		})
+	return c.after(b.hold, func() { c.powerOn(b.host) })
+}
+
+func cutPowerForLong(c *campaign, b blow) func() {
+	b.hold += verifyTimeout + longestHold
+	return cutPower(c, b)
+}
+
+func (c *campaign) powerOn(m *member) {
+	c.insist("a host to start", func(context.Context) error {
+		if m.terminating() {
+			return nil
+		}
+		return m.On()
 	})
 }
 
@@ -74,6 +81,9 @@ func damageFile(c *campaign, b blow) func() {
 		return nil
 	}
 	path := choose(b.pick, paths...)
+	if strings.HasSuffix(path, ".exe") || strings.Contains(path, `\blobs\`) {
+		b.host.damaged.Store(true)
+	}
 	c.t.Logf("damaging %s on %s", path, b.host)
 	return done(b.host.WriteFile(path, []byte(rot)))
 }
@@ -91,10 +101,11 @@ func (c *campaign) babble(b blow, reply simhost.Reply) func() {
 // reimage has the administrator trust the new host key, once the operator has met it. The host must have a pin.
 func reimage(c *campaign, b blow) func() {
 	m := b.host
-	if !m.pinned.Load() || m.terminating() || !m.identityStruck.CompareAndSwap(false, true) {
+	if !m.served.Load() || m.terminating() || !m.identityStruck.CompareAndSwap(false, true) {
 		return nil
 	}
 	m.Off()
+	m.served.Store(false)
 	m.stranger.Store(new(time.Now()))
 	m.rebootsOwed.Add(1)
 	if err := m.Reimage(); err != nil {

@@ -4,6 +4,8 @@ package chaos
 
 import (
 	"context"
+	"fmt"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,20 +21,58 @@ func done(err error) func() {
 	return selfMending
 }
 
+// holdsBack lets a host lose both its record and its Node only now and then, since little can be judged of it after that.
+func (b blow) holdsBack(otherLost *atomic.Bool) bool { return otherLost.Load() && b.pick%5 != 0 }
+
 func deleteNode(c *campaign, b blow) func() {
-	if b.host.terminating() {
+	if b.host.terminating() || b.host.spared.Load() || b.holdsBack(&b.host.recordLost) || c.Client.Delete(c.ctx, b.host.node()) != nil {
 		return nil
 	}
-	return done(c.Client.Delete(c.ctx, b.host.node()))
+	b.host.unproved.Store(true)
+	b.host.lose(&b.host.nodeLost)
+	return selfMending
+}
+
+// failHealthCheck deletes a Machine, as a health check does that has not been told to leave out those in their turn.
+func failHealthCheck(c *campaign, b blow) func() {
+	m := b.host
+	if !m.isMachine() || c.pinned.Load() || !m.identityStruck.CompareAndSwap(false, true) {
+		return nil
+	}
+	m.leaving.Store(true)
+	c.delete(m.record())
+	return selfMending
+}
+
+func blockEvictions(c *campaign, b blow) func() {
+	return c.after(b.hold, c.pinPods(fmt.Sprint("brief-", b.pick)))
+}
+
+// bindPod is a scheduler that has not seen the cordon yet.
+func bindPod(c *campaign, b blow) func() { return done(c.Client.Create(c.ctx, podOn(b.host))) }
+
+// uncordon is an administrator who finds a node cordoned and does not know why. A pod lands there at once.
+func uncordon(c *campaign, b blow) func() {
+	if !b.host.served.Load() || !b.host.takenOut.Load() || c.tryPatch(c.ctx, b.host.node(), `{"spec":{"unschedulable":null}}`) != nil {
+		return nil
+	}
+	return bindPod(c, b)
+}
+
+func unlabelRecord(c *campaign, b blow) func() {
+	if !b.host.listed() {
+		return nil
+	}
+	return done(c.tryPatch(c.ctx, b.host.record(), `{"metadata":{"labels":{%q:null}}}`, sandbox.Prefix+"record"))
 }
 
 // loseRecord spares a host that is leaving: its record is the only order to clean it.
 func loseRecord(c *campaign, b blow) func() {
 	m := b.host
-	if m.leaving.Load() || !m.identityStruck.CompareAndSwap(false, true) {
+	if m.leaving.Load() || b.holdsBack(&m.nodeLost) || !m.identityStruck.CompareAndSwap(false, true) {
 		return nil
 	}
-	m.recordLost.Store(true)
+	m.lose(&m.recordLost)
 	if m.Machine == "" && b.pick%4 != 0 {
 		return done(c.Client.Delete(c.ctx, m.record()))
 	}
@@ -52,20 +92,20 @@ func editState(c *campaign, b blow) func() {
 	return done(c.annotate(c.ctx, object, key, choose(b.pick/15, "Ready", "Deleting", "Provisioning", "Rebooting", "Paused", "", "žluťoučký\n")))
 }
 
-// deleteInput takes away something that only the administrator can put back.
-func deleteInput(c *campaign, b blow) func() {
+func spoilInput(c *campaign, b blow) func() {
 	if !c.inputs.TryLock() {
 		return nil
 	}
-	input := choose[client.Object](b.pick, secret(sandbox.Namespace, "cloud-private-key"), &corev1.ConfigMap{ObjectMeta: named(sandbox.Namespace, "windows-instances")})
-	if c.Client.Delete(c.ctx, input) != nil {
-		c.inputs.Unlock()
-		return nil
-	}
+	mend := choose(b.pick, spoilers...).spoil(c)
 	return c.after(b.hold, func() {
 		defer c.inputs.Unlock()
-		c.writeInputs()
+		mend()
 	})
+}
+
+func spoilRollout(c *campaign, b blow) func() {
+	spoilOwnObject(c, b.pick)
+	return selfMending
 }
 
 func deleteManagedSecret(c *campaign, b blow) func() {

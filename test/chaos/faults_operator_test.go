@@ -5,6 +5,7 @@ package chaos
 import (
 	"context"
 	"errors"
+	"strings"
 	"syscall"
 	"time"
 
@@ -93,10 +94,28 @@ func (c *campaign) awaitExit(leader *sandbox.Operator) {
 	c.until("the replica that lost the lease to exit", func() bool { return !leader.Running() })
 }
 
-func restartAPIServer(c *campaign, _ blow) func() {
+// longOutage outlasts the lease.
+const longOutage = 20 * time.Second
+
+// killReplicas also judges P8: with no operator, the plugin must not pass the records off as current.
+func killReplicas(c *campaign, _ blow) func() {
+	return c.onLeader(func(*sandbox.Operator) func() {
+		for _, replica := range c.Replicas() {
+			replica.Kill()
+		}
+		return c.after(longOutage, func() {
+			if status := c.winch("status"); !strings.Contains(status, "out of date") && c.ctx.Err() == nil {
+				c.violate("P8: no operator runs, and the plugin says:\n%s", status)
+			}
+		})
+	})
+}
+
+// stopAPIServer restarts it at once, or after a long outage.
+func stopAPIServer(c *campaign, b blow) func() {
 	return c.onLeader(func(*sandbox.Operator) func() {
 		c.ControlPlane.KillAPIServer()
-		return func() { c.insist("the API server to start", c.ControlPlane.StartAPIServer) }
+		return c.after(choose(b.pick, 0, longOutage), func() { c.insist("the API server to start", c.ControlPlane.StartAPIServer) })
 	})
 }
 

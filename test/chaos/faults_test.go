@@ -21,6 +21,7 @@ var faults = []fault{
 	{name: "operator killed", cue: midWrite, copies: 1, strike: killLeader},
 	{name: "operator killed", cue: midSwap, copies: 1, strike: killLeader},
 	{name: "operator killed", cue: midUpload, copies: 1, every: 2, strike: killLeader},
+	{name: "operator down for long", cue: midSwap, copies: 1, every: 5, slow: true, strike: killReplicas},
 	{name: "lease lost, leader cut off", cue: midCommand, copies: 1, every: 2, slow: true, strike: cutOffLease},
 	{name: "lease lost, leader frozen", cue: midWrite, copies: 1, every: 3, slow: true, strike: freezeLeader},
 
@@ -28,7 +29,7 @@ var faults = []fault{
 	{name: "API timeout, write dropped", cue: midWrite, copies: 10, strike: dropWrite},
 	{name: "API timeout, write stored", cue: midWrite, copies: 10, strike: dropAnswer},
 	{name: "API watches lag", cue: midWrite, copies: 4, strike: holdWatches},
-	{name: "API server restarted", cue: midSwap, copies: 1, every: 4, slow: true, strike: restartAPIServer},
+	{name: "API server down", cue: midSwap, copies: 1, every: 4, slow: true, strike: stopAPIServer},
 
 	{name: "SSH cut", cue: midCommand, copies: 8, strike: cutSSH},
 	{name: "SSH cut", cue: midUpload, copies: 8, strike: cutSSH},
@@ -42,6 +43,7 @@ var faults = []fault{
 	{name: "agent killed", cue: midStep, copies: 5, strike: killAgent},
 	{name: "power lost", cue: midSwap, copies: 3, strike: cutPower},
 	{name: "power lost", cue: midStep, copies: 4, strike: cutPower},
+	{name: "power lost for long", cue: midSwap, copies: 1, every: 3, slow: true, strike: cutPowerForLong},
 	{name: "disk full", cue: midUpload, copies: 2, strike: fillDisk},
 	{name: "disk full", cue: midStep, copies: 3, strike: fillDisk},
 	{name: "file damaged", cue: midStep, copies: 10, strike: damageFile},
@@ -52,7 +54,14 @@ var faults = []fault{
 	{name: "Node deleted", cue: midStep, copies: 3, strike: deleteNode},
 	{name: "record deleted or garbled", cue: midStep, copies: 3, strike: loseRecord},
 	{name: "state annotation edited", cue: midStep, copies: 10, strike: editState},
-	{name: "key or list deleted", cue: midCommand, copies: 2, strike: deleteInput},
+	{name: "record's label removed", cue: midStep, copies: 2, strike: unlabelRecord},
+	{name: "input deleted or garbled", cue: midCommand, copies: 4, strike: spoilInput},
+	{name: "rollout's state deleted or garbled", cue: midCommand, copies: 3, strike: spoilRollout},
 	{name: "managed Secret deleted", cue: midCommand, copies: 3, strike: deleteManagedSecret},
 	{name: "keyring deleted", cue: midCommand, copies: 1, strike: deleteKeyring},
+
+	{name: "health check deletes a Machine", cue: midSwap, copies: 1, every: 2, slow: true, strike: failHealthCheck},
+	{name: "disruption budget blocks", cue: midDrain, copies: 2, strike: blockEvictions},
+	{name: "pod bound in mid-drain", cue: midDrain, copies: 2, strike: bindPod},
+	{name: "node uncordoned before its restart", cue: midRestart, copies: 1, strike: uncordon},
 }

@@ -12,22 +12,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/test/sandbox"
-	"github.com/winch-operator/winch/test/sandbox/openshift"
 	"github.com/winch-operator/winch/test/simhost"
 )
-
-const startupTaint = "startup-taint.cluster-autoscaler.kubernetes.io/winch"
 
 // podServices are those whose stop a pod feels.
 var podServices = []string{"containerd", "kubelet", "hybrid-overlay-node", "kube-proxy", "csi-proxy"}
 
 // checkHostEvent runs while the process that caused the event stands still.
 func (c *campaign) checkHostEvent(m *member, event simhost.Event) {
+	followProof(m, event)
+	c.checkTrial(m, event)
+	c.checkKept(m, event)
 	ofPods := slices.Contains(podServices, event.Subject)
 	switch {
 	case m.terminating():
 	case event.Kind == simhost.ServiceDeleted && ofPods && m.wanted():
-		c.violate("a listed host is cleaned: %s lost its service %s", m, event.Subject)
+		c.violate("P5: a listed host is cleaned: %s lost its service %s", m, event.Subject)
 	case event.Kind == simhost.ServiceStopped && ofPods:
 		c.checkDrained(m, "its service "+event.Subject+" was stopped")
 	case event.Kind == simhost.RebootOrdered:
@@ -42,17 +42,6 @@ func (c *campaign) checkHostEvent(m *member, event simhost.Event) {
 		}
 	case event.Kind == simhost.LoginRefused, event.Kind == simhost.FileRenamed && event.Subject == simhost.AuthorizedKeysPath:
 		c.checkNotLockedOut(m)
-	}
-}
-
-// checkDrained wants the Node to be missing, not yet opened to pods, or cordoned with every pod evicted.
-func (c *campaign) checkDrained(m *member, harm string) {
-	node := m.node()
-	if !c.find(node) || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key == startupTaint }) {
-		return
-	}
-	if left := c.podsOn(m); !node.Spec.Unschedulable || len(left) > 0 {
-		c.violate("a serving node is disturbed without a drain: %s had cordoned=%t and %d pods when %s", m, node.Spec.Unschedulable, len(left), harm)
 	}
 }
 
@@ -81,36 +70,6 @@ func (c *campaign) checkNotLockedOut(m *member) {
 	c.violate("Winch is locked out: %s accepts %d keys, and the keyring has none of them", m, len(accepted))
 }
 
-// cordons gives the host whose Node a write cordons, if any, and notes whether that takes it away from its pods.
-func (c *campaign) cordons(w *write) *member {
-	_, name, _ := strings.Cut(w.request.URL.Path, "/nodes/")
-	m := c.memberOfNode(name)
-	if m == nil || !bytes.Contains(w.body, []byte(`"unschedulable":true`)) {
-		return nil
-	}
-	if node := m.node(); c.find(node) && !node.Spec.Unschedulable {
-		m.takenOut.Store(openshift.NodeReady(node) && len(c.podsOn(m)) > 0)
-	}
-	return m
-}
-
-// checkBudget counts the Nodes that Winch cordoned while they ran pods. Machine API's cordons are not
-// Winch's, and a slot is lost with the record that holds it.
-func (c *campaign) checkBudget() {
-	var nodes []corev1.Node
-	c.insist("a list of Nodes", func(ctx context.Context) (err error) {
-		nodes, err = c.WindowsNodes(ctx)
-		return err
-	})
-	cordoned := c.fleet(func(m *member) bool {
-		return m.takenOut.Load() && !m.terminating() && !m.recordLost.Load() &&
-			slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Name == m.Instance.NodeName && node.Spec.Unschedulable })
-	})
-	if len(cordoned) > budget {
-		c.violate("more nodes are disrupted than the budget of %d: %v", budget, cordoned)
-	}
-}
-
 // checkRequest judges a line of the audit log. Having tried is enough, even if the API server refused.
 func (c *campaign) checkRequest(r sandbox.Request) {
 	if r.User.Name != sandbox.OperatorUser || !r.IsWrite() {
@@ -127,7 +86,7 @@ func (c *campaign) checkRequest(r sandbox.Request) {
 		case m == nil:
 			c.violate("a Linux Node is written: %s %s", r.Verb, r.URI)
 		case deletes && m.wanted():
-			c.violate("a listed host is cleaned: the Node of %s is deleted", m)
+			c.violate("P5: a listed host is cleaned: the Node of %s is deleted", m)
 		}
 	}
 }

@@ -108,6 +108,11 @@ func (p *proxy) inspect(response *http.Response) error {
 	return nil
 }
 
+func (p *proxy) fromLeader(r *http.Request) bool {
+	replica, _ := p.replicas.Load(r.Header.Get("Authorization"))
+	return replica == p.leader.Load()
+}
+
 func isLease(r *http.Request) bool { return strings.Contains(r.URL.Path, "/leases") }
 
 func refuse(w http.ResponseWriter, err *apierrors.StatusError) {

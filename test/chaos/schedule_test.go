@@ -15,13 +15,10 @@ const longestHold = 2 * time.Second
 
 // round is all that the seed decides about one round.
 type round struct {
-	// machine, listed and rebooted pick the Machine to delete, the host to unlist and the host to restart.
-	machine, listed, rebooted int
-	// changed is the payload's file that the upgrade replaces.
-	changed string
-	// secondKeyAfter is when the key is rotated again, on top of a rotation that is still under way.
-	secondKeyAfter time.Duration
-	traps          []trap
+	// picks choose among the act's hosts and variants, and delay is how long it waits between two steps.
+	picks [4]int
+	delay time.Duration
+	traps []trap
 }
 
 // trap is a fault that waits for its cue.
@@ -34,26 +31,21 @@ type trap struct {
 	pick int
 }
 
-// deal makes a round. The first is short, so that it can run with the other tests.
-func deal(random *rand.Rand, number int) round {
-	r := round{
-		machine: random.Int(), listed: random.Int(), rebooted: random.Int(),
-		changed:        choose(random.Int(), "kubelet.exe", "containerd.exe", "kube-proxy.exe", "hybrid-overlay-node.exe"),
-		secondKeyAfter: time.Duration(random.Int64N(int64(2 * longestHold))),
-	}
+// deal makes a round. A mild one has few faults and no slow one, so that it can run with the other tests.
+func deal(random *rand.Rand, a act, number int, mild bool) round {
+	hold := func() time.Duration { return time.Duration(random.Int64N(int64(longestHold))) }
+	r := round{picks: [...]int{random.Int(), random.Int(), random.Int(), random.Int()}, delay: hold()}
 	for i := range faults {
 		f := &faults[i]
 		copies := f.copies
 		switch {
-		case number == 1 && f.slow, number%max(f.every, 1) != 0:
+		case mild && f.slow, number%max(f.every, 1) != 0:
 			copies = 0
-		case number == 1:
+		case mild:
 			copies = min(copies, 2)
 		}
 		for range copies {
-			r.traps = append(r.traps, trap{
-				fault: f, skip: random.IntN(cuesPerRound[f.cue]), hold: time.Duration(random.Int64N(int64(longestHold))), pick: random.Int(),
-			})
+			r.traps = append(r.traps, trap{fault: f, skip: random.IntN(cuesPerRound[f.cue]) * a.work / 100, hold: hold(), pick: random.Int()})
 		}
 	}
 	return r
@@ -62,7 +54,7 @@ func deal(random *rand.Rand, number int) round {
 func choose[T any](pick int, among ...T) T { return among[pick%len(among)] }
 
 func TestASeedDealsTheSameRoundsAgain(t *testing.T) {
-	dealt := func(seed uint64) round { return deal(rand.New(rand.NewPCG(seed, 0)), 2) }
+	dealt := func(seed uint64) round { return deal(rand.New(rand.NewPCG(seed, 0)), acts[0], 2, false) }
 	require.Equal(t, dealt(7), dealt(7))
 	require.NotEqual(t, dealt(7), dealt(8))
 }

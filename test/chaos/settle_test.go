@@ -11,6 +11,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/winch-operator/winch/test/sandbox"
 	"github.com/winch-operator/winch/test/sandbox/openshift"
@@ -33,41 +34,56 @@ func lastQuiet(faults int) time.Duration {
 	return 30 * time.Second
 }
 
-// settle waits until no fault is in force, every host is Ready or gone, and the operator has been quiet for a while.
-func (c *campaign) settle(quiet time.Duration) {
+// eventually waits for what Winch owes once faults stop. It may come sooner.
+func (c *campaign) eventually(what string, check func() error) {
 	for began := time.Now(); c.ctx.Err() == nil; c.pause(settlePoll) {
 		calm := min(c.traps.calm(), time.Since(began))
-		if calm == 0 {
-			continue
+		if calm > 0 {
+			c.tend()
 		}
-		c.tend()
-		err := c.unsettled()
-		switch {
-		case err == nil && c.trail.quietFor() >= quiet:
+		err := check()
+		if err == nil {
 			return
-		case calm < settlePatience:
-		case err == nil:
-			c.violate("the fleet has settled, and the operator goes on writing or talking to hosts")
-		default:
-			c.violate("the fleet does not settle once faults stop:\n%v", err)
+		}
+		if calm > settlePatience {
+			records, _ := c.Records(c.ctx)
+			c.violate("waiting in vain for %s:\n%v\nThe records are %v", what, err, records)
 		}
 	}
 }
 
-// tend is all the help that Winch gets: a replica that exited is started, and a halted rollout is resumed.
-// To Winch, a host that loses its record or its new agent in mid-upgrade looks like the victim of a bad release.
+// settle waits until no fault is in force, every host is Ready or gone, and the operator has been quiet for a while.
+func (c *campaign) settle(quiet time.Duration) {
+	c.eventually("the fleet to settle", func() error {
+		if c.traps.calm() == 0 || c.trail.quietFor() < quiet {
+			return errors.New("the operator goes on writing or talking to hosts")
+		}
+		return c.unsettled()
+	})
+}
+
+// tend is all the help that Winch gets: a replica that exited is started, and a rollout that a fault has halted is
+// resumed. To Winch, a host that loses its Node, its disk or its new agent in mid-upgrade is the victim of a bad release.
 func (c *campaign) tend() {
 	if c.operators.TryLock() {
 		c.revive()
 		c.operators.Unlock()
 	}
-	fleet := &corev1.ConfigMap{ObjectMeta: named(sandbox.Namespace, "winch-fleet")}
-	if c.get(c.ctx, fleet) != nil || fleet.Data["payloadHalt"]+fleet.Data["agentHalt"] == "" {
+	fleet := fleetMap()
+	if c.get(c.ctx, fleet) != nil || metav1.HasAnnotation(fleet.ObjectMeta, sandbox.Prefix+"resume") {
 		return
 	}
-	if _, asked := fleet.Annotations[sandbox.Prefix+"resume"]; !asked && c.annotate(c.ctx, fleet, "resume", "") == nil {
+	delete(fleet.Data, *c.rightHalt.Load())
+	halt := fleet.Data[revisionHalt] + fleet.Data[agentHalt]
+	if halt == "" {
+		return
+	}
+	if t := c.trial.Load(); t != nil {
+		t.resume()
+	}
+	if c.annotate(c.ctx, fleet, "resume", "") == nil {
 		c.halts++
-		c.t.Logf("%s resumed: %s", time.Now().UTC().Format(clock), fleet.Data["payloadHalt"]+fleet.Data["agentHalt"])
+		c.t.Logf("%s resumed: %s", stamp(), halt)
 	}
 }
 
@@ -79,59 +95,72 @@ func (c *campaign) unsettled() error {
 	}
 	const size = machines + listedHosts
 	if len(records) != size || len(nodes) != size || slices.ContainsFunc(records, func(r sandbox.Record) bool { return r.State != "Ready" || r.Reason != "UpToDate" }) {
-		err = fmt.Errorf("want %d hosts, all Ready, and there are %d Nodes and these records: %v", size, len(nodes), records)
+		return fmt.Errorf("want %d hosts, all up to date, and there are %d Nodes", size, len(nodes))
 	}
-	problems := []error{err, c.get(c.ctx, userData()), c.get(c.ctx, keyring()), c.get(c.ctx, secret(sandbox.Namespace, "winch-webhook-ca"))}
+	problems := []error{c.get(c.ctx, userData()), c.get(c.ctx, keyring()), c.get(c.ctx, fleetMap()), c.get(c.ctx, secret(sandbox.Namespace, "winch-webhook-ca"))}
 	for _, m := range c.fleet(anyMember) {
 		problem := m.notClean()
 		if m.wanted() {
-			problem = errors.Join(c.notServing(m, nodes), c.notCurrent(m))
+			problem = errors.Join(c.notServing(m), c.notMirrored(m), c.notLive(m), c.notCurrent(m))
 		}
-		if problem != nil {
-			problems = append(problems, fmt.Errorf("%s: %w", m, problem))
-		}
+		problems = append(problems, m.blame(problem))
 	}
 	return errors.Join(problems...)
 }
 
-func (c *campaign) notServing(m *member, nodes []corev1.Node) error {
-	i := slices.IndexFunc(nodes, func(node corev1.Node) bool { return node.Name == m.Instance.NodeName })
-	if i < 0 {
+func (c *campaign) notServing(m *member) error {
+	node := m.node()
+	if !c.find(node) {
 		return errors.New("it has no Node")
 	}
-	node, version := &nodes[i], c.Release().Version
-	switch said := node.Annotations; {
-	case !openshift.NodeReady(node), node.Spec.Unschedulable, slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key != "os" }):
+	tainted := slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return taint.Key != "os" })
+	if !openshift.NodeReady(node) || node.Spec.Unschedulable || tainted {
 		return fmt.Errorf("its Node takes no pods: ready=%t, cordoned=%t, taints %v", openshift.NodeReady(node), node.Spec.Unschedulable, node.Spec.Taints)
-	case said[sandbox.Prefix+"state"] != "Ready", version != "" && said[sandbox.Prefix+"version"] != version:
-		return fmt.Errorf("its Node says %q of version %q", said[sandbox.Prefix+"state"], said[sandbox.Prefix+"version"])
 	}
-	return nil
+	remembered, cutOff := m.served.Load(), m.Show().PodsWithoutNetwork
+	return errors.Join(
+		unless(!remembered || node.Labels[ownLabel] != "", "its Node has lost the label %s", ownLabel),
+		unless(!remembered || len(cutOff) == 0, "it runs the pods %v, which have lost their network", cutOff))
 }
 
-// notCurrent looks at the host itself. The inbox and the agent's own folder may hold rot until they are next used.
-func (c *campaign) notCurrent(m *member) error {
-	shown, release := m.Show(), c.Release()
-	if !slices.Equal(shown.AuthorizedKeys, []string{c.currentKey().Line}) {
-		return fmt.Errorf("it accepts %d keys, and should accept only the current one", len(shown.AuthorizedKeys))
-	}
-	for _, service := range append([]string{"winch-agent"}, podServices...) {
+func (c *campaign) notMirrored(m *member) error {
+	node, version := m.node(), c.Release().Version
+	c.find(node)
+	state, said := node.Annotations[sandbox.Prefix+"state"], node.Annotations[sandbox.Prefix+"version"]
+	return unless(state == "Ready" && (version == "" || said == version), "its Node says %q of version %q", state, said)
+}
+
+func (m *member) notRunning(services ...string) error {
+	shown := m.Show()
+	for _, service := range services {
 		if shown.Services[service] != "Running" {
 			failures := m.Journal(simhost.ServiceFailed)
 			return fmt.Errorf("its service %s does not run; the last to fail was %v", service, failures[max(0, len(failures)-1):])
 		}
 	}
-	for _, path := range shown.Files {
-		if !strings.HasPrefix(path, `C:\k\`) || strings.HasPrefix(path, `C:\k\winch\`) {
+	return nil
+}
+
+// inUse leaves out the inbox and the agent's own folder, which may hold rot until they are next used.
+func inUse(path string) bool {
+	return strings.HasPrefix(path, `C:\k\`) && !strings.HasPrefix(path, `C:\k\winch\`)
+}
+
+// notCurrent looks at the host itself.
+func (c *campaign) notCurrent(m *member) error {
+	release := c.Release()
+	for _, path := range m.Show().Files {
+		if !inUse(path) {
 			continue
 		}
 		content, _ := m.ReadFile(path)
 		name := path[strings.LastIndexByte(path, '\\')+1:]
-		if string(content) == rot || release.Variants[name] != "" && !bytes.Equal(content, c.PayloadFile(release, name)) {
+		changes := release.Variants[name] != "" || name == "kubelet.exe" || name == "win-overlay.exe"
+		if string(content) == rot || changes && !bytes.Equal(content, c.PayloadFile(release, name)) {
 			return fmt.Errorf("%s is damaged or out of date", path)
 		}
 	}
-	return nil
+	return errors.Join(m.notRunning("winch-agent"), m.notRunning(podServices...))
 }
 
 func (m *member) notClean() error {

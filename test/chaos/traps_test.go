@@ -9,14 +9,16 @@ import (
 	"time"
 )
 
-// clock is the form of the times that are logged, to be laid beside the operator's.
-const clock = "15:04:05.000"
+// stamp is the time as it is logged, to be laid beside the operator's.
+func stamp() string { return time.Now().UTC().Format("15:04:05.000") }
 
 // traps holds those of a round, and counts the faults that struck.
 type traps struct {
 	mu     sync.Mutex
 	armed  []trap
 	struck map[string]int
+	// cues counts those that have come since the traps were set, by which an act's work can be gauged.
+	cues map[cue]int
 	// lasting counts the faults that are not yet put right, and calmSince is when one last was.
 	lasting   int
 	calmSince time.Time
@@ -34,7 +36,7 @@ func (c *campaign) spring(cue cue, at blow) {
 		c.traps.putBack(at.trap)
 		return
 	}
-	c.t.Logf("%s %s, in mid-%s: %s", time.Now().UTC().Format(clock), at.name, cue, at)
+	c.t.Logf("%s %s, in mid-%s: %s", stamp(), at.name, cue, at)
 	go func() {
 		mend()
 		c.traps.mended(at.trap)
@@ -45,6 +47,9 @@ func (t *traps) set(armed []trap) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.armed, t.calmSince = slices.Clone(armed), time.Now()
+	if armed != nil {
+		t.cues = map[cue]int{}
+	}
 }
 
 // end drops the traps that have not struck, and waits for the faults of the others to be put right.
@@ -57,6 +62,9 @@ func (t *traps) end() {
 func (t *traps) take(cue cue) (trap, bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.armed != nil && cue != "" {
+		t.cues[cue]++
+	}
 	for i := range t.armed {
 		if t.armed[i].cue == cue {
 			t.armed[i].skip--

@@ -71,8 +71,8 @@ func expect(count, wanted int, predicate string) error {
 	return nil
 }
 
-// put creates an object, or overwrites the one of its name.
-func (s *Sandbox) put(ctx context.Context, object client.Object) error {
+// Put creates an object, or overwrites the one of its name.
+func (s *Sandbox) Put(ctx context.Context, object client.Object) error {
 	err := s.Client.Create(ctx, object)
 	if apierrors.IsAlreadyExists(err) {
 		return s.Client.Update(ctx, object)

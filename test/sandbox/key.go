@@ -40,7 +40,7 @@ func (k Key) Secret() *corev1.Secret {
 }
 
 // SetKey creates or changes cloud-private-key.
-func (s *Sandbox) SetKey(ctx context.Context, key Key) error { return s.put(ctx, key.Secret()) }
+func (s *Sandbox) SetKey(ctx context.Context, key Key) error { return s.Put(ctx, key.Secret()) }
 
 func (s *Sandbox) createKeySecret(ctx context.Context) error {
 	if s.options.NoKey {

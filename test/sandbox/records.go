@@ -83,5 +83,5 @@ func (s *Sandbox) List(ctx context.Context, hosts ...*Host) error {
 	for _, host := range hosts {
 		list.Data[host.IP()] = "username=" + host.User()
 	}
-	return s.put(ctx, list)
+	return s.Put(ctx, list)
 }

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/miekg/dns"
 )
@@ -17,6 +18,7 @@ const Domain = "sandbox.test"
 type Resolver struct {
 	conn    net.PacketConn
 	failing atomic.Bool
+	delay   atomic.Int64
 	mu      sync.Mutex
 	records map[string][]netip.Addr
 }
@@ -45,11 +47,15 @@ func (r *Resolver) Set(name string, addresses ...netip.Addr) {
 // SetFailing makes every query end in SERVFAIL, or ends that.
 func (r *Resolver) SetFailing(failing bool) { r.failing.Store(failing) }
 
+// SetDelay makes every answer take that long.
+func (r *Resolver) SetDelay(delay time.Duration) { r.delay.Store(int64(delay)) }
+
 // Close stops the server.
 func (r *Resolver) Close() { r.conn.Close() }
 
 // ServeDNS answers one query. The library has already refused any without exactly one question.
 func (r *Resolver) ServeDNS(w dns.ResponseWriter, query *dns.Msg) {
+	time.Sleep(time.Duration(r.delay.Load()))
 	question := query.Question[0]
 	r.mu.Lock()
 	addresses := r.records[dns.CanonicalName(question.Name)]
