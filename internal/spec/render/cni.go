@@ -8,8 +8,9 @@ import (
 // cniConfig is what the win-overlay plugin reads.
 type cniConfig struct {
 	CNIVersion string `json:"cniVersion"`
-	Name       string `json:"name"`
-	Type       string `json:"type"`
+	// 0.1.0 had these two the other way round. So an upgrade writes the file again, and containerd, which never loaded it, does.
+	Type string `json:"type"`
+	Name string `json:"name"`
 	// APIVersion is that of the Host Networking Service. containerd needs the second.
 	APIVersion   int             `json:"apiVersion"`
 	Capabilities cniCapabilities `json:"capabilities"`

@@ -2,8 +2,8 @@ contents:
   C:\k\cni\config\cni.conf: |
     {
       "cniVersion": "0.2.0",
-      "name": "OVNKubernetesHybridOverlayNetwork",
       "type": "win-overlay",
+      "name": "OVNKubernetesHybridOverlayNetwork",
       "apiVersion": 2,
       "capabilities": {
         "portMappings": true,
