@@ -26,7 +26,7 @@ GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build control-plane demo sandbox test lint bench bench-scale bench-rest bench-idle bench-busy chaos picture clean FORCE
+.PHONY: help build control-plane demo sandbox test lint bench bench-scale bench-rest bench-idle bench-busy chaos fuzz picture clean FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -78,6 +78,15 @@ bench-busy:
 
 chaos: build ## Run the fault campaign; flags go in ARGS
 	go test -count=1 -timeout 0 -v ./test/chaos -args -faults=1000 -acts=all $(ARGS)
+
+FUZZ_TIME ?= 2m
+
+# Go fuzzes only one function at a time.
+fuzz: ## Fuzz each parser for FUZZ_TIME
+	@git grep -o '^func Fuzz[A-Za-z0-9]*' -- '*_test.go' | { failed=; while IFS=': ' read -r file _ name; do \
+		echo "$$file: $$name"; \
+		go test -C "$${file%/*}" -vet=off -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) </dev/null || failed="$$failed $$name"; \
+	done; [ -z "$$failed" ] || { echo "Failed:$$failed" >&2; exit 1; }; }
 
 picture: build ## Draw the README's picture from a run of the demo
 	bin/winch-sandbox demo >bin/demo.txt

@@ -31,6 +31,20 @@ func TestAnEditedStateAnnotationChangesNothing(t *testing.T) {
 	require.Equal(t, stored, record.Read(machine))
 }
 
+func FuzzParseFleet(f *testing.F) {
+	for _, seed := range []string{"", "null", `{"pools":{"a":null}}`, `{"halts":[{"message":"m"}],"taking":{"machine/a":{"to":"r"}}}`} {
+		f.Add("2", seed)
+	}
+	f.Add("1", "")
+	f.Fuzz(func(t *testing.T, format, rollout string) {
+		// Whatever was there, what is stored next must be whole, and need no second write.
+		fleet, _ := record.ParseFleet(map[string]string{"format": format, "rollout": rollout})
+		stored, whole := record.ParseFleet(fleet.Data())
+		require.True(t, whole)
+		require.Equal(t, fleet.Data(), stored.Data())
+	})
+}
+
 func TestWhatALaterVersionAddedIsPassedOver(t *testing.T) {
 	object := &metav1.ObjectMeta{UID: "u", Annotations: map[string]string{
 		names.Memory: `{"format":2,"uid":"u","node":"n","later":{"a":1},"history":[{"state":"Ready","why":"later"}]}`,
