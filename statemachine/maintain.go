@@ -49,6 +49,8 @@ func maintain(state State, o *Observation) Step {
 	case o.Report.HasPrevious && o.Report.Revision == o.Revision:
 		// The agent keeps the revision before until it hears that this one is proved.
 		return call(o, Apply, SameReason)
+	case o.Proof.Verdict == Failed && o.Taking() != "" && o.Report.HasPrevious:
+		return do(GoBack, o.Proof.Failure)
 	case state != Ready:
 		return open(o)
 	case o.Report.Waiting:
@@ -97,8 +99,6 @@ func probeAgain(o *Observation) Step {
 	switch {
 	case o.Proof.Verdict == Passed:
 		return do(Confirm, SameReason)
-	case o.Proof.Verdict == Failed && o.Taking() != "" && o.Report.HasPrevious:
-		return do(GoBack, o.Proof.Failure)
 	case o.Proof.Due:
 		return do(Probe, o.Proof.Failure)
 	default:

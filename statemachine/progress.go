@@ -36,6 +36,8 @@ type Disruption struct {
 	Phase Phase `json:"phase,omitempty"`
 	// Revision is the one that the host takes in this turn, if any.
 	Revision string `json:"revision,omitempty"`
+	// Dropped is the one that it is going back from, and may still have.
+	Dropped string `json:"dropped,omitempty"`
 	// Slot says that the turn closes the node, and so counts against the budget. Since is when it began.
 	Slot  bool      `json:"slot,omitempty"`
 	Since time.Time `json:"since,omitzero"`
@@ -104,7 +106,7 @@ func (o *Observation) After(step Step) Progress {
 			d.Heartbeat = o.Node.Heartbeat
 		}
 	case GoBack:
-		if !o.superseded() {
+		if d.Dropped = p.Taking(); !o.superseded() {
 			p.Failed = cmp.Or(p.Taking(), p.Failed)
 		}
 		p.Unproved, d.Phase, d.Revision = "", GoingBack, ""
@@ -115,7 +117,7 @@ func (o *Observation) After(step Step) Progress {
 	case Confirm:
 		p.Revision, p.Unproved = p.Unproved, ""
 	case Apply:
-		if o.Joined && o.Disrupts(step) && o.Report.RestartsKubelet {
+		if o.Disrupts(step) && o.Report.RestartsKubelet {
 			d.Heartbeat = o.Node.Heartbeat
 		}
 	case Reboot:

@@ -15,7 +15,10 @@ func prove(o *Observation) Step {
 		working = reason.GoingBack
 	}
 	lost := d.Revision != "" && d.HadNode && !o.Node.Exists
-	timedOut := o.Proof.TimedOut && o.Proof.Verdict != Inconclusive
+	// Giving up closes the node. A change that needs no drain reaches many hosts at once, so losing SSH to them must
+	// not close those that still serve.
+	serves := d.Phase == GoingBack && !d.Closed() && o.Node.Ready
+	timedOut := o.Proof.TimedOut && o.Proof.Verdict != Inconclusive && !serves
 	switch {
 	case lost, timedOut, o.Proof.Verdict == Failed:
 		return fail(o)

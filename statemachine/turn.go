@@ -70,14 +70,19 @@ const (
 func (o *Observation) Queue() Queue {
 	d, wanted := o.Disruption, o.WantedTurn()
 	able := o.maintenanceWanted() || o.Report != nil && !o.Link.Failing && !o.Link.Barred
+	upgrade := o.Behind() && o.Report != nil && o.Report.Disruptive
+	request := wanted.Slot && wanted.Revision == ""
+	needsSlot := wanted.Slot
+	if d.Begun() {
+		// Whatever else is wanted of the host waits for this turn to end.
+		needsSlot = o.disruptive() || o.Report != nil && o.Report.RebootNeeded
+	}
 	switch {
 	case !o.Joined, o.Frozen, o.Paused, o.Fate == Destroyed, d.Slot, !able:
 		return NotQueued
-	case d.Phase != "" && !o.Permit.Slot, wanted.Slot && wanted.Revision == "" && !o.Permit.Slot:
-		return Requests
-	case d.Phase == "" && o.Behind() && o.Report != nil && o.Report.Disruptive && (!o.Permit.Revision || !o.Permit.Slot):
+	case d.Phase == "" && upgrade && !request && (!o.Permit.Revision || !o.Permit.Slot):
 		return Upgrades
-	case wanted.Slot && !o.Permit.Slot:
+	case needsSlot && !o.Permit.Slot:
 		return Requests
 	default:
 		return NotQueued

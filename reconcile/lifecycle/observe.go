@@ -39,11 +39,11 @@ func (p *pass) observe() *statemachine.Observation {
 		Node:   p.observeNode(),
 	}
 	o.Outdated = p.record.Applied != p.wanted() || o.Behind()
-	o.Proof = p.observeProof(o)
 
 	p.enter(o)
 	answer := p.ledger.Ask(p.key, o.Target, p.now)
 	o.Permit = answer.Permit()
+	o.Proof = p.observeProof(o)
 	p.causes = []reason.Cause{p.target.Upstream, barred, failure.Cause, p.draining.failure, p.proving.failure, note}
 	if o.WantedTurn().Slot || o.Disruption.Phase != "" {
 		p.causes = append(p.causes, answer.Slot.Cause())

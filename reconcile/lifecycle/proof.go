@@ -27,53 +27,22 @@ const (
 
 // proving is how far a node has come in showing that it works.
 type proving struct {
-	// stage is what the verdict is about. When that changes, the node starts over.
-	stage   proofStage
 	verdict statemachine.Verdict
 	failure reason.Cause
 	backoff session.Backoff
-
-	// turn is what the clock runs for, and since when this operator has watched it without a break.
-	turn  turnStage
-	since time.Time
-}
-
-type turnStage struct {
-	phase statemachine.Phase
-	began int64
-}
-
-type proofStage struct {
-	turnStage
-	runs    string
-	outages int
 }
 
 func (p *pass) observeProof(o *statemachine.Observation) statemachine.Proof {
-	d, now := o.Disruption, &p.proving
-	turn := turnStage{d.Phase, d.Since.Unix()}
-	stage := proofStage{turn, now.stage.runs, p.watch.outages}
-	if o.Report != nil {
-		stage.runs = o.Report.Revision
-	}
-	if stage != now.stage {
-		*now = proving{stage: stage, turn: now.turn, since: now.since}
+	if void := p.proofWatch.Follow(p.record.State, o, p.watch.outages); void {
+		p.proving = proving{}
 		if p.session.Doing() == statemachine.Probe {
 			p.session.Interrupt()
 		}
 	}
-	// The node is not blamed for time in which nothing could be done to it.
-	drainsFirst := p.queue != statemachine.NotQueued || p.draining.failure != (reason.Cause{}) || o.Link.Doing == statemachine.Drain
-	watched := d.Begun() && p.record.State == statemachine.Configuring && !o.Paused && !o.Frozen && !o.Link.Barred && !drainsFirst
-	if !watched || turn != now.turn {
-		now.turn, now.since = turn, time.Time{}
-	}
-	if watched && now.since.IsZero() {
-		now.since = p.now
-	}
+	now, since := p.proving, p.proofWatch.Since
 	proof := statemachine.Proof{
 		Verdict: now.verdict, Failure: now.failure.Reason, Due: p.reachedOrWake(now.backoff.RetryAt),
-		TimedOut: watched && p.reachedOrWake(now.since.Add(p.proofLimit(o.Link.Doing == statemachine.Probe))),
+		TimedOut: !since.IsZero() && p.reachedOrWake(since.Add(p.proofLimit(o.Link.Doing == statemachine.Probe))),
 	}
 	if !p.options.ProbePods {
 		proof.Verdict = statemachine.Passed

@@ -20,11 +20,12 @@ type tracked struct {
 	session *session.Session
 	checkAt time.Time
 
-	watch    nodeWatch
-	draining draining
-	proving  proving
-	shown    shownReason
-	queue    statemachine.Queue
+	watch      nodeWatch
+	draining   draining
+	proving    proving
+	proofWatch statemachine.ProofWatch
+	shown      shownReason
+	queue      statemachine.Queue
 
 	// noKubeletAt is the start of the last call that found no kubelet running.
 	noKubeletAt time.Time

@@ -161,7 +161,7 @@ func (l *Ledger) review(now time.Time) {
 			l.prove(name, now)
 			stored = l.status.Pools[name]
 		}
-		if !stored.SoakFrom.IsZero() && p.behind == 0 {
+		if !stored.SoakFrom.IsZero() && p.lagging == 0 {
 			stored.SoakFrom = time.Time{}
 		}
 		if !stored.SoakFrom.IsZero() && p.current == 0 {

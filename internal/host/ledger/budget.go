@@ -39,7 +39,8 @@ func (l *Ledger) budgetWait(key record.Key, now time.Time) Wait {
 	// Work on a node that is out and empty costs no pod its place. But a broken node may come back during a
 	// maintenance, and would then be kept out, so that takes a slot.
 	harmless := m.Empty && (m.Cordoned || m.Broken && !m.Maintenance)
-	if closed := l.windowWait(m, now); closed.Waits() && !m.Disruption.Slot && !m.urgent() && (!harmless || !m.Broken) {
+	started := m.Disruption.Slot && (!m.Open || m.Disruption.Begun())
+	if closed := l.windowWait(m, now); closed.Waits() && !started && !m.urgent() && (!harmless || !m.Broken) {
 		return closed
 	}
 	if harmless {

@@ -79,6 +79,10 @@ func (l *Ledger) SetGoal(goal Goal, now time.Time) {
 		if shared(wanted.Revision) != shared(pool.Revision) {
 			pool.FinishedAt = time.Time{}
 		}
+		if now.Before(pool.SoakFrom.Add(wanted.Soak)) {
+			// What the new target keeps of the last one has not had its time.
+			pool.Proved = pool.SoakAfter
+		}
 		pool.Revision, pool.Services, pool.SoakFrom = wanted.Revision, wanted.Services, time.Time{}
 		status.Pools[name], l.costs = pool, nil
 	}
@@ -88,6 +92,10 @@ func (l *Ledger) SetGoal(goal Goal, now time.Time) {
 			return status.Target.Payload != last.Payload
 		}
 		target := l.target(halt.Pool)
+		if !halt.Shared && !halt.Own {
+			// The host failed on its way back to a revision that it had proved before.
+			return target != halt.Revision
+		}
 		return halt.Shared && shared(target) != shared(halt.Revision) || halt.Own && own(target) != own(halt.Revision)
 	})
 	maps.DeleteFunc(status.Taking, func(_ string, attempt record.Attempt) bool { return attempt.To != l.target(attempt.Pool) })

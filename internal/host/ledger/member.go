@@ -33,6 +33,8 @@ type Member struct {
 
 	// Down says that the Node is missing, not Ready, or not opened yet. Cordoned says that someone else cordoned it.
 	Down, Cordoned bool
+	// Open says that the Node exists and that nobody has cordoned it.
+	Open bool
 	// Broken says that it is down and not about to come back by itself.
 	Broken bool
 	// Empty says that it is known to run no pod that a drain would move.
@@ -54,6 +56,7 @@ func MemberOf(object client.Object, stored record.Record, node *corev1.Node, poo
 		Urgent:   record.Urgent(object),
 		Down:     !record.NodeReady(node) || record.Tainted(node),
 		Cordoned: node != nil && node.Spec.Unschedulable && !record.SwitchedOn(node, names.OwnCordon),
+		Open:     node != nil && !node.Spec.Unschedulable,
 		Broken:   stored.Disruption.Stranded,
 	}
 	m.Stuck = m.Maintenance && m.Disruption.Phase == statemachine.Drained
@@ -84,16 +87,33 @@ func (m Member) out() bool {
 // active reports whether the rollout expects the host to take its changes.
 func (m Member) active() bool { return m.counts() && !m.Paused }
 
-// tries gives the revision that the host has a turn for or has unproved, if any.
-func (m Member) tries() string { return cmp.Or(m.Disruption.Revision, m.Taking()) }
+// tries gives the revisions that the host may have unproved, or has the turn to take. A pause takes out of account a
+// turn that has not begun, since the host must ask again before it goes on, and a failure, which has had its halt.
+func (m Member) tries() [3]string {
+	d := m.Disruption
+	switch {
+	case m.Deleting:
+		return [3]string{}
+	case m.Paused && d.Dropped == m.Failed:
+		return [3]string{m.Taking()}
+	case m.Paused:
+		return [3]string{m.Taking(), d.Dropped}
+	default:
+		return [3]string{m.Taking(), d.Dropped, d.Revision}
+	}
+}
+
+func (m Member) trying() bool { return m.tries() != [3]string{} }
 
 // pool is what the ledger derives from the members of one pool, so that no answer has to look at them all.
 type pool struct {
 	size int
 	out  sets.Set[record.Key]
-	// current and behind count the active members that have and have not proved the target. The next two do the
-	// same for its shared part, and able counts those of behind that could try it now.
-	current, behind, currentShared, behindShared, able int
+	// lagging counts the members that lack the target and may yet want it, if only after a pause or a relisting.
+	lagging int
+	// Of the active members, current counts those that have proved the target, and able those that have not and could
+	// try it now. The last two count those that have and have not proved its shared part.
+	current, able, currentShared, behindShared int
 	// requests are in the order of their arrival, and upgrades in that of compareTurns.
 	requests, upgrades []record.Key
 	// blockers is what the waiting hosts were last told.
@@ -121,13 +141,13 @@ func (l *Ledger) count(key record.Key, m Member, sign int) {
 		}
 	}
 	tally(&p.size, m.counts())
+	tally(&p.lagging, m.Joined && !m.Deleting && m.Revision != target)
 	tally(&p.current, m.active() && m.Revision == target)
-	tally(&p.behind, m.active() && m.Revision != target)
 	tally(&p.currentShared, m.active() && shared(m.Revision) == shared(target))
 	tally(&p.behindShared, m.active() && shared(m.Revision) != shared(target))
 	tally(&p.able, m.active() && m.Revision != target && !m.Maintenance)
 	include(p.out, m.out())
-	include(l.trying, m.tries() != "")
+	include(l.trying, m.trying())
 	l.agents[m.Agent] += sign
 
 	if !adding {

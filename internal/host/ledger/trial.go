@@ -17,20 +17,20 @@ func (l *Ledger) revisionWait(key record.Key, now time.Time) Wait {
 		return held
 	}
 	// An urgent drain must not bring a new revision along outside the window.
-	if closed := l.windowWait(m, now); closed.Waits() && m.urgent() && m.tries() == "" {
+	if closed := l.windowWait(m, now); closed.Waits() && m.urgent() && !m.trying() {
 		return closed
 	}
 	scope, onTrial := l.trialScope(m.Pool)
 	if !onTrial {
 		return Wait{}
 	}
-	if other, found := l.otherTrier(key, scope); found {
+	if other, found := l.otherTrier(key, m.Pool); found {
 		if trier := l.members[other]; trier.Stuck || trier.Paused || trier.Unproved != "" {
 			return wait(reason.WaitingForSlot, "Waiting for %s, which tries this change first, to prove it: see the state there.", trier.Node)
 		}
 		return l.waitForTurn(m.Pool)
 	}
-	if m.tries() == l.target(m.Pool) || l.costs != nil && l.elect(scope, now) == key {
+	if l.triesFor(m, m.Pool) || l.costs != nil && l.elect(scope, now) == key {
 		return Wait{}
 	}
 	if opening := l.windowWait(m, now); opening.Waits() {
@@ -68,23 +68,28 @@ func (l *Ledger) trialScope(name string) (scope string, onTrial bool) {
 	return name, own(pool.Proved) != own(pool.Revision) || l.soaksAlone(name)
 }
 
-// otherTrier finds another host in a scope that has its target unproved, or has the turn to take it. The turn of a
-// paused host does not count while the host is untouched: it has to ask again before it goes on.
-func (l *Ledger) otherTrier(key record.Key, scope string) (record.Key, bool) {
+// otherTrier finds another host that is trying what is unproved of a pool's target.
+func (l *Ledger) otherTrier(key record.Key, pool string) (first record.Key, found bool) {
 	for other := range l.trying {
-		m := l.members[other]
-		target := l.target(m.Pool)
-		inScope := scope == wholeFleet || scope == m.Pool
-		tries := m.Taking() == target || m.tries() == target && !m.Paused
-		if scope == wholeFleet {
-			// Its pool's own settings may have changed since, but it has the shared part all the same.
-			tries = tries || m.Taking() != "" && shared(m.Taking()) == shared(target)
-		}
-		if other != key && inScope && tries && !m.Deleting {
-			return other, true
+		if other != key && l.triesFor(l.members[other], pool) && (!found || other.Compare(first) < 0) {
+			first, found = other, true
 		}
 	}
-	return record.Key{}, false
+	return first, found
+}
+
+// triesFor reports whether a host tries the target of a pool, or an unproved part of it: the other part may have
+// changed since the host began.
+func (l *Ledger) triesFor(m Member, name string) bool {
+	pool := l.status.Pools[name]
+	for _, tried := range m.tries() {
+		sharedPart := shared(tried) == shared(pool.Revision) && shared(tried) != l.status.Proved
+		ownPart := own(tried) == own(pool.Revision) && own(tried) != own(pool.Proved)
+		if tried != "" && (sharedPart || m.Pool == name && (ownPart || tried == pool.Revision)) {
+			return true
+		}
+	}
+	return false
 }
 
 // elect chooses who is next to try the change of a scope: the first in the order of turns among those that can
@@ -125,13 +130,13 @@ func (l *Ledger) followElection(key record.Key, before, m Member, now time.Time)
 	if !onTrial {
 		return
 	}
-	tried := before.tries() != "" || m.tries() != ""
+	tried := before.trying() || m.trying()
 	if tried && (before.Stuck != m.Stuck || before.Paused != m.Paused || before.Unproved != m.Unproved) {
 		l.wakeBehind()
 	}
 	changed := tried || before.out() != m.out() || before.Failing != m.Failing || before.active() != m.active() ||
 		before.Maintenance != m.Maintenance || before.Disruption != m.Disruption || before.Runs != m.Runs || before.Pool != m.Pool
-	if _, taken := l.otherTrier(record.Key{}, scope); !changed || taken || l.costs == nil {
+	if _, taken := l.otherTrier(record.Key{}, m.Pool); !changed || taken || l.costs == nil {
 		return
 	}
 	if elected := l.elect(scope, now); elected != key && elected != (record.Key{}) {
