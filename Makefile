@@ -19,7 +19,7 @@ OPENSHIFT_CRDS := \
 MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos.com_,servicemonitors.yaml prometheusrules.yaml)
 
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
-OPTIONAL_TOOLS := machine-api 0.1.0/winch windows/kubelet.exe wine ld ip /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool
+OPTIONAL_TOOLS := machine-api 0.1.0/winch windows/kubelet.exe wine ld ip /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool prometheus skopeo
 WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
 BENCH_PACKAGES   := ./internal/agent ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench ./test/realnode
 GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m

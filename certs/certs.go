@@ -1,4 +1,4 @@
-// Package certs gives the webhook server its certificate.
+// Package certs gives the webhook server its certificate, and holds listeners to the cluster's TLS profile.
 //
 // By default the replicas share a CA in a Secret, publish it in the webhook configuration, and each sign a serving
 // certificate of their own. Given a directory, they serve what another tool, such as cert-manager, keeps there.
@@ -49,18 +49,18 @@ type Serving struct {
 }
 
 // New prepares the server. It has no certificate until the manager given to Setup runs.
-func New(options Options) (*Serving, error) {
+func New(options Options, adjust ...func(*tls.Config)) (*Serving, error) {
 	host, portText, err := net.SplitHostPort(options.BindAddress)
 	port, portErr := strconv.ParseUint(portText, 10, 16)
 	if err != nil || portErr != nil || port == 0 {
 		return nil, fmt.Errorf("the webhook's address %q is not host:port, such as :9443", options.BindAddress)
 	}
 	s := &Serving{options: options}
-	s.server = webhook.NewServer(webhook.Options{Host: host, Port: int(port), TLSOpts: []func(*tls.Config){func(config *tls.Config) {
+	s.server = webhook.NewServer(webhook.Options{Host: host, Port: int(port), TLSOpts: append(adjust, func(config *tls.Config) {
 		config.GetCertificate = s.GetCertificate
 		// HTTP/2 has let clients flood servers with reset streams, and the API server does not need it.
 		config.NextProtos = []string{"http/1.1"}
-	}}})
+	})})
 	return s, nil
 }
 

@@ -24,7 +24,7 @@ import (
 	"github.com/winch-operator/winch/reconcile/target"
 )
 
-// settings are the command line.
+// settings come from the command line and the environment.
 type settings struct {
 	namespace                     string
 	target                        target.Options
@@ -36,6 +36,8 @@ type settings struct {
 	metricsAddress, healthAddress string
 	profilingAddress              string
 	logLevel                      slog.Level
+	// unknownVariables look like settings and are none.
+	unknownVariables []string
 }
 
 func parseFlags(flags *flag.FlagSet, args []string) (*settings, error) {
@@ -63,14 +65,11 @@ func parseFlags(flags *flag.FlagSet, args []string) (*settings, error) {
 	flags.StringVar(&s.metricsAddress, "metrics-bind-address", ":8443", "where to serve metrics")
 	flags.StringVar(&s.healthAddress, "health-bind-address", ":8081", "where to serve /healthz and /readyz")
 	flags.StringVar(&s.profilingAddress, "pprof-bind-address", "", "where to serve Go's profiles, with no authentication (default nowhere)")
-	flags.TextVar(&s.logLevel, "log-level", slog.LevelInfo, "debug, info or error")
+	flags.Func("log-level", "debug, info or error (default info)", s.setLogLevel)
 	s.target.Render.Bind(flags)
 	s.lease.Bind(flags)
-	if err := flags.Parse(args); err != nil {
+	if err := s.read(flags, args); err != nil {
 		return nil, err
-	}
-	if flags.NArg() > 0 {
-		return nil, fmt.Errorf("unexpected argument %q: every setting is a flag", flags.Arg(0))
 	}
 	if s.lifecycle.VerifyTimeout < time.Second {
 		return nil, fmt.Errorf("--verify-timeout is %s: want a duration of at least 1s, such as 10m", s.lifecycle.VerifyTimeout)
@@ -97,6 +96,13 @@ func (s *settings) addHostCIDRs(text string) error {
 			return fmt.Errorf("%q is not a range such as 10.0.0.0/16", field)
 		}
 		s.lifecycle.HostCIDRs = append(s.lifecycle.HostCIDRs, cidr)
+	}
+	return nil
+}
+
+func (s *settings) setLogLevel(text string) error {
+	if s.logLevel.UnmarshalText([]byte(text)) != nil {
+		return errors.New("want debug, info or error")
 	}
 	return nil
 }

@@ -14,10 +14,12 @@ import (
 	"github.com/winch-operator/winch/certs"
 	"github.com/winch-operator/winch/internal/host/ledger"
 	"github.com/winch-operator/winch/internal/kube/cache"
+	"github.com/winch-operator/winch/internal/kube/envflag"
 	"github.com/winch-operator/winch/internal/kube/leader"
 	"github.com/winch-operator/winch/internal/kube/logging"
 	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/version"
 	"github.com/winch-operator/winch/reconcile/azuretoken"
 	"github.com/winch-operator/winch/reconcile/byoh"
 	"github.com/winch-operator/winch/reconcile/csr"
@@ -34,13 +36,21 @@ import (
 
 func main() {
 	s, err := parseFlags(flag.CommandLine, os.Args[1:])
+	if errors.Is(err, flag.ErrHelp) {
+		flag.Usage()
+		fmt.Fprintln(os.Stderr, "\nEach flag is also a variable, such as", envflag.Name("log-level"), "for --log-level.")
+		return
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "winch:", err)
 		os.Exit(2)
 	}
 	ctx := ctrl.SetupSignalHandler()
 	logger := logging.Setup(ctx, os.Stderr, s.logLevel)
-	logger.Info("Starting", "version", s.target.Version, "namespace", s.namespace)
+	logger.Info("Starting", "version", s.target.Version, "namespace", s.namespace, "fips", version.FIPS())
+	if len(s.unknownVariables) > 0 {
+		logger.Info("These variables belong to no flag, and have no effect", "variables", s.unknownVariables)
+	}
 	if err := run(ctx, s); err != nil {
 		exit(err)
 	}
@@ -57,7 +67,8 @@ func run(ctx context.Context, s *settings) error {
 		return err
 	}
 	config.UserAgent = names.Operator + "/" + s.target.Version
-	serving, err := certs.New(s.certs)
+	profile := new(certs.ClusterProfile)
+	serving, err := certs.New(s.certs, profile.Govern)
 	if err != nil {
 		return err
 	}
@@ -69,7 +80,7 @@ func run(ctx context.Context, s *settings) error {
 		Scheme:                 scheme.New(),
 		Cache:                  cache.Options(s.namespace),
 		WebhookServer:          serving.Server(),
-		Metrics:                monitoring.Listener(s.metricsAddress),
+		Metrics:                monitoring.Listener(s.metricsAddress, profile.Govern),
 		HealthProbeBindAddress: s.healthAddress,
 		PprofBindAddress:       s.profilingAddress,
 
@@ -94,6 +105,7 @@ func run(ctx context.Context, s *settings) error {
 		return err
 	}
 	if err := errors.Join(
+		profile.Setup(mgr),
 		serving.Setup(mgr),
 		webhooks.Setup(mgr, s.namespace),
 		rollout.Setup(mgr, s.namespace, hosts),

@@ -11,6 +11,7 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
+	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -64,6 +65,12 @@ func healthyWorld(t testing.TB) *world {
 	return w
 }
 
+func (w *world) enableFIPS() {
+	var configs mcfgv1.MachineConfigList
+	require.NoError(w.t, w.List(w.t.Context(), &configs))
+	alter(w, &configs.Items[0], func(config *mcfgv1.MachineConfig) { config.Spec.FIPS = true })
+}
+
 func (w *world) healthCheck(selector map[string]string, startup *metav1.Duration, notReady time.Duration) {
 	w.create(&machinev1beta1.MachineHealthCheck{
 		ObjectMeta: metav1.ObjectMeta{Namespace: names.MachineAPINamespace, Name: "check"},
@@ -95,6 +102,13 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		{"upstream", "FAIL cluster .*is installed", func(w *world) { w.create(&appsv1.Deployment{ObjectMeta: own(names.Upstream)}) }},
 		{"no leader", "FAIL operator .*no replica", remove(&coordinationv1.Lease{ObjectMeta: own(names.Operator)})},
 		{"too old", "FAIL cluster .*4.17", func(w *world) { w.openshift.Version = "v1.29.14+abc" }},
+		{"too new", "warn release .*v1.99.0", func(w *world) { w.release("v1.99.0", "v1.99.0") }},
+		{"old payload", "FAIL versions .*operator:v10.22.1@sha256:3aacd956.* manifests/releases/4.22", func(w *world) { w.release("v1.35.2", "v1.34.1") }},
+		{"FIPS cluster", "warn fips .*make dist FIPS=1", (*world).enableFIPS},
+		{"FIPS cluster and build", "", func(w *world) {
+			w.enableFIPS()
+			w.setFleet(func(f *record.Fleet) { f.FIPS = true })
+		}},
 		{"oldest", "", func(w *world) { w.release("v1.30.0", "v1.30.0") }},
 		{"hosted control plane", "FAIL cluster .*hosted control plane", func(w *world) {
 			alter(w, &configv1.Infrastructure{ObjectMeta: cluster}, func(i *configv1.Infrastructure) { i.Status.ControlPlaneTopology = "External" })
@@ -198,6 +212,7 @@ func TestDoctorWorksBeforeWinchIsInstalled(t *testing.T) {
 	w := newCluster(t, configv1.GCPPlatformType)
 	w.issueBootstrapToken()
 	assert.Contains(t, w.ok("doctor"), "Winch is not installed")
+	assert.Regexp(t, `OpenShift 4.21 takes the payload image\s+registry.redhat.io/\S+:v10.21.1@sha256:057432b4`, w.ok("doctor"))
 	require.NoError(t, w.Delete(t.Context(), &operatorv1.Network{ObjectMeta: metav1.ObjectMeta{Name: "cluster"}}))
 	assert.Contains(t, w.fails("doctor"), "Fix: ")
 }

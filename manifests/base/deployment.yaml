@@ -18,6 +18,8 @@ spec:
         openshift.io/required-scc: restricted-v2
     spec:
       serviceAccountName: winch
+      # They would be variables that start with WINCH_, as the settings do.
+      enableServiceLinks: false
       priorityClassName: system-cluster-critical
       nodeSelector:
         kubernetes.io/os: linux

@@ -5,13 +5,14 @@ resources:
   - namespace.yaml
   - rbac.yaml
   - deployment.yaml
+  - networkpolicy.yaml
   - webhooks.yaml
   - monitoring.yaml
   - azure.yaml
 images:
   - name: ghcr.io/winch-operator/winch
     newTag: 0.2.0
-  # The node's programs. They must belong to the cluster's release: v10.N is for OpenShift 4.N, and v11.0 for 5.0.
+  # The node's programs, here for OpenShift 4.21. ../releases has an overlay for each release.
   # Changing them upgrades the nodes. The digest decides what is pulled, so change or remove it with the tag.
   - name: registry.redhat.io/openshift4-wincw/windows-machine-config-rhel9-operator
     newTag: v10.21.1

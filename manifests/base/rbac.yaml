@@ -10,7 +10,7 @@ metadata:
 rules:
   # What hosts are rendered from.
   - apiGroups: [config.openshift.io]
-    resources: [infrastructures, networks, proxies, imagedigestmirrorsets, imagetagmirrorsets]
+    resources: [apiservers, infrastructures, networks, proxies, imagedigestmirrorsets, imagetagmirrorsets]
     verbs: [list, watch]
   - apiGroups: [operator.openshift.io]
     resources: [networks]

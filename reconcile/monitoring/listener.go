@@ -16,11 +16,11 @@ import (
 
 // Listener gives the manager's metrics options: HTTPS without HTTP/2, for callers whom the cluster lets get /metrics.
 // The certificate is the one mounted in controller-runtime's default directory, or else a self-signed one.
-func Listener(bindAddress string) metricsserver.Options {
+func Listener(bindAddress string, adjust ...func(*tls.Config)) metricsserver.Options {
 	return metricsserver.Options{
 		BindAddress:   bindAddress,
 		SecureServing: true,
-		TLSOpts:       []func(*tls.Config){func(config *tls.Config) { config.NextProtos = []string{"http/1.1"} }},
+		TLSOpts:       append(adjust, func(config *tls.Config) { config.NextProtos = []string{"http/1.1"} }),
 		// controller-runtime has such a filter too, but it links the API server's library and CEL.
 		FilterProvider: func(config *rest.Config, httpClient *http.Client) (metricsserver.Filter, error) {
 			reviews, err := client.New(config, client.Options{HTTPClient: httpClient})

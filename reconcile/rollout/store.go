@@ -15,6 +15,7 @@ import (
 	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/version"
 )
 
 // The copy holds these besides the fleet's own data.
@@ -46,6 +47,7 @@ func (c *controller) recall(ctx context.Context, fleet *corev1.ConfigMap) (recor
 
 func (c *controller) store(ctx context.Context, fleet *corev1.ConfigMap) error {
 	status := c.ledger.Status()
+	status.FIPS = version.FIPS()
 	if format, _ := strconv.Atoi(fleet.Data["format"]); format > record.Format {
 		c.ledger.SaveFailed(reason.NewerFormat.Because("A newer Winch wrote the ConfigMap %s/%s in format %d, and this one reads up to %d, "+
 			"so no host takes a revision. Go back to that version, or delete the ConfigMap.", c.namespace, fleet.Name, format, record.Format))

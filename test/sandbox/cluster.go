@@ -118,8 +118,10 @@ func (s *Sandbox) Install(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.Kubectl(ctx, manifests, "apply", "--filename=-")
-	return err
+	if _, err := s.Kubectl(ctx, manifests, "apply", "--filename=-"); err != nil {
+		return err
+	}
+	return s.restrictPods(ctx)
 }
 
 // startSimulation starts all that runs in this process: the resolver, the cloud and the controllers.

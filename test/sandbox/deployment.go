@@ -14,7 +14,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/test/sandbox/controllers"
@@ -35,6 +37,9 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 	}
 	spec := deployment.Spec.Template.Spec
 	if err := o.writeKubeconfig(ctx, spec.ServiceAccountName); err != nil {
+		return nil, nil, err
+	}
+	if err := s.admitPod(ctx, deployment.Spec.Template); err != nil {
 		return nil, nil, err
 	}
 	container := spec.Containers[0]
@@ -70,6 +75,19 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 		args = append(args, "--operator-version="+version)
 	}
 	return args, env, nil
+}
+
+// restrictPods has the API server enforce its strictest Pod Security level in the operator's namespace.
+func (s *Sandbox) restrictPods(ctx context.Context) error {
+	label := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"pod-security.kubernetes.io/enforce":"restricted"}}}`))
+	return s.Client.Patch(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}}, label)
+}
+
+// admitPod asks the API server whether it would take the pod that a replica stands for.
+func (s *Sandbox) admitPod(ctx context.Context, template corev1.PodTemplateSpec) error {
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Namespace, pod.GenerateName = Namespace, "winch-"
+	return s.Client.Create(ctx, pod, client.DryRunAll)
 }
 
 func (o *Operator) writeKubeconfig(ctx context.Context, account string) (err error) {

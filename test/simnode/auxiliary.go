@@ -3,6 +3,7 @@ package simnode
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -69,12 +70,22 @@ func runExporter(p *simhost.Process) error {
 func checkWebConfig(p *simhost.Process, path string) error {
 	config, err := readYAML[struct {
 		TLS struct {
-			Certificate string `json:"cert_file"`
-			Key         string `json:"key_file"`
+			Certificate string   `json:"cert_file"`
+			Key         string   `json:"key_file"`
+			MinVersion  string   `json:"min_version"`
+			Suites      []string `json:"cipher_suites"`
 		} `json:"tls_server_config"`
 	}](p, path)
 	if err != nil {
 		return err
+	}
+	if !slices.Contains([]string{"", "TLS10", "TLS11", "TLS12", "TLS13"}, config.TLS.MinVersion) {
+		return errors.New("unknown TLS version: " + config.TLS.MinVersion)
+	}
+	for _, name := range config.TLS.Suites {
+		if !slices.ContainsFunc(tls.CipherSuites(), func(suite *tls.CipherSuite) bool { return suite.Name == name }) {
+			return errors.New("unknown cipher: " + name)
+		}
 	}
 	certificate, certificateErr := p.ReadFile(config.TLS.Certificate)
 	key, keyErr := p.ReadFile(config.TLS.Key)

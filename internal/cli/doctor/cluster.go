@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"net/netip"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -11,19 +12,20 @@ import (
 
 	"github.com/winch-operator/winch/internal/kube/upstream"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/release"
 	"github.com/winch-operator/winch/internal/spec/snapshot"
 )
 
 var (
-	// oldestKubernetes is that of OpenShift 4.17.
-	oldestKubernetes = version.MajorMinor(1, 30)
-	classE           = netip.MustParsePrefix("240.0.0.0/4")
-	singleton        = client.ObjectKey{Name: "cluster"}
+	classE    = netip.MustParsePrefix("240.0.0.0/4")
+	singleton = client.ObjectKey{Name: "cluster"}
 )
 
 func (c *checker) cluster(ctx context.Context) error {
-	if server, err := version.ParseGeneric(c.serverVersion); err == nil && server.LessThan(oldestKubernetes) {
-		c.report(Fail, "The cluster runs Kubernetes "+c.serverVersion+", and Winch needs OpenShift 4.17 (Kubernetes 1.30) or later", "Upgrade the cluster first.")
+	oldest := release.All[0]
+	if server, err := version.ParseGeneric(c.serverVersion); err == nil && server.Minor() < oldest.Kubernetes {
+		c.report(Fail, fmt.Sprintf("The cluster runs Kubernetes %s, and Winch needs OpenShift %s (Kubernetes 1.%d) or later",
+			c.serverVersion, oldest.Name(), oldest.Kubernetes), "Upgrade the cluster first.")
 	}
 	var infrastructure configv1.Infrastructure
 	if err := c.Get(ctx, singleton, &infrastructure); client.IgnoreNotFound(err) != nil {

@@ -58,7 +58,9 @@ func Run(ctx context.Context, api client.Client, namespace, serverVersion string
 		needsWinch bool
 	}{
 		{"cluster", c.cluster, false},
+		{"release", c.release, false},
 		{"operator", c.operator, false},
+		{"fips", c.fips, false},
 		{"key", c.key, false},
 		{"user-data", c.userData, true},
 		{"payload", c.ofInventory(c.payload), true},

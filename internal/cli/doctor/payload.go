@@ -2,21 +2,58 @@ package doctor
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/release"
+	"github.com/winch-operator/winch/internal/spec/snapshot"
 	"github.com/winch-operator/winch/internal/version"
 )
 
-const setPayload = "In your kustomization, set the payload image's tag to the one for this OpenShift release, and apply it."
+// setPayload says how to get the payload of the cluster's release.
+func (c *checker) setPayload() string {
+	r, known := release.Of(c.serverVersion)
+	if !known {
+		return "In your kustomization, set the payload image's tag to the one for this OpenShift release, and apply it."
+	}
+	return fmt.Sprintf("Set the payload image to %s: apply %s, or subscribe to the channel %s.", r.Image(), r.Overlay(), r.Channel())
+}
+
+// release names the payload image that the cluster should use, also before Winch is installed.
+func (c *checker) release(context.Context) error {
+	if r, known := release.Of(c.serverVersion); known {
+		c.pass("OpenShift %s takes the payload image %s", r.Name(), r.Image())
+	} else {
+		c.report(Warn, "This plugin knows no payload image for Kubernetes "+c.serverVersion, "Use a release of Winch that supports this cluster.")
+	}
+	return nil
+}
+
+// fips compares the cluster's mode with the operator's build.
+func (c *checker) fips(ctx context.Context) error {
+	switch cluster, err := snapshot.FIPS(ctx, c.Client); {
+	case err != nil:
+		return err
+	case !cluster:
+		c.pass("The cluster is not in FIPS mode")
+	case c.inventoryErr != nil:
+		return c.inventoryErr
+	case c.Fleet.FIPS:
+		c.pass("The cluster is in FIPS mode, and Winch runs its FIPS build")
+	default:
+		c.report(Warn, "The cluster is in FIPS mode, and Winch does not run its FIPS build", "Install the image from `make dist FIPS=1`.")
+	}
+	return nil
+}
 
 // payload relays what the operator found: only its pod can see the files.
 func (c *checker) payload() {
 	switch why := reason.Reason(c.Fleet.ProblemReason); {
 	case why == reason.PayloadInvalid, why == reason.PayloadTooNew:
-		c.reportCause(Fail, c.Fleet.ProblemMessage, setPayload, why)
+		c.reportCause(Fail, c.Fleet.ProblemMessage, c.setPayload(), why)
 	case c.Fleet.Target.Payload == "":
 		c.report(Warn, "Winch has not reported on its payload", "Fix what the other checks find, and try again.")
 	}
@@ -42,11 +79,11 @@ func (c *checker) skew() {
 	const blocks = "blocks the cluster's next minor upgrade"
 	behind := fmt.Sprintf("The payload's kubelet %s is behind the API server %s", c.Fleet.KubeletVersion, c.serverVersion)
 	if inventory.BlocksUpgrade(c.Fleet.KubeletVersion, c.serverVersion) {
-		c.report(Fail, behind+", which "+blocks, setPayload)
+		c.report(Fail, behind+", which "+blocks, c.setPayload())
 		return
 	}
 	if minors, _ := c.MinorsBehind(c.serverVersion); minors > 0 {
-		c.report(Warn, behind+". The cluster can take one more minor upgrade, and no second", setPayload)
+		c.report(Warn, behind+". The cluster can take one more minor upgrade, and no second", c.setPayload())
 	}
 	var old []string
 	for _, node := range c.Nodes {

@@ -23,6 +23,8 @@ type Fleet struct {
 	Target Applied
 	// KubeletVersion is the payload's, when it can be told.
 	KubeletVersion string
+	// FIPS says that the operator is the FIPS build.
+	FIPS bool
 	// ProblemReason and ProblemMessage say what holds back work on every host, if anything.
 	ProblemReason, ProblemMessage string
 	// AgentHalt says why the rollout of the target's agent is stopped, if it is.
@@ -86,8 +88,8 @@ func ReadFleet(configMap *corev1.ConfigMap) Fleet {
 func ParseFleet(data map[string]string) (fleet Fleet, whole bool) {
 	fleet = Fleet{
 		Target:         Applied{Payload: data["payload"], Live: data["live"], Agent: data["agent"], Key: data["key"], Version: data["version"]},
-		KubeletVersion: data["kubeletVersion"],
-		ProblemReason:  data["problemReason"], ProblemMessage: data["problemMessage"],
+		KubeletVersion: data["kubeletVersion"], FIPS: data["fips"] == "true",
+		ProblemReason: data["problemReason"], ProblemMessage: data["problemMessage"],
 		AgentHalt: data["agentHalt"],
 	}
 	format, err := strconv.Atoi(data["format"])
@@ -105,8 +107,8 @@ func (f Fleet) Data() map[string]string {
 	rollout, _ := json.Marshal(f.Rollout) // Text, flags and times of this era always encode.
 	return map[string]string{
 		"payload": f.Target.Payload, "live": f.Target.Live, "agent": f.Target.Agent, "key": f.Target.Key, "version": f.Target.Version,
-		"kubeletVersion": f.KubeletVersion,
-		"problemReason":  f.ProblemReason, "problemMessage": f.ProblemMessage,
+		"kubeletVersion": f.KubeletVersion, "fips": strconv.FormatBool(f.FIPS),
+		"problemReason": f.ProblemReason, "problemMessage": f.ProblemMessage,
 		"agentHalt": f.AgentHalt, "rollout": string(rollout), "format": strconv.Itoa(Format),
 		// These two repeat the rollout, for people to read.
 		"payloadHalt": f.RevisionHalt(), "upgrading": strings.Join(slices.Sorted(maps.Keys(f.Taking)), " "),

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"strings"
+
 	"sigs.k8s.io/yaml"
 
 	"github.com/winch-operator/winch/internal/hostspec"
@@ -12,14 +14,17 @@ const exporterService = "windows_exporter"
 
 type exporterWebConfig struct {
 	TLS struct {
-		CertFile string `json:"cert_file"`
-		KeyFile  string `json:"key_file"`
+		CertFile     string   `json:"cert_file"`
+		KeyFile      string   `json:"key_file"`
+		MinVersion   string   `json:"min_version,omitempty"`
+		CipherSuites []string `json:"cipher_suites,omitempty"`
 	} `json:"tls_server_config"`
 }
 
 func (b *builder) addExporter() {
 	var web exporterWebConfig
 	web.TLS.CertFile, web.TLS.KeyFile = exporterCertificatePath, exporterKeyPath
+	web.TLS.MinVersion, web.TLS.CipherSuites = strings.TrimPrefix(b.cluster.TLS.VersionName(), "Version"), b.cluster.TLS.SuiteNames()
 	config := b.file(exporterConfigPath, must(yaml.Marshal(web)))
 	log := b.rotatedByAgent(b.logFile(exporterService))
 	b.service(hostspec.Service{

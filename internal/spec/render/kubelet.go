@@ -1,7 +1,6 @@
 package render
 
 import (
-	"net/netip"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,7 +20,7 @@ const (
 )
 
 func (b *builder) addKubelet() {
-	config := b.file(kubeletConfigPath, kubeletConfig(b.cluster.ServiceCIDR))
+	config := b.file(kubeletConfigPath, b.kubeletConfig())
 	service := hostspec.Service{
 		Name: kubeletService,
 		Command: []string{
@@ -53,8 +52,8 @@ func (b *builder) addKubelet() {
 	b.core.Ports = append(b.core.Ports, hostspec.Port{Rule: names.KubeletPortRule, Number: names.KubeletPort})
 }
 
-func kubeletConfig(serviceCIDR netip.Prefix) []byte {
-	dns := serviceCIDR.Addr()
+func (b *builder) kubeletConfig() []byte {
+	dns := b.cluster.ServiceCIDR.Addr()
 	for range dnsOffset {
 		dns = dns.Next()
 	}
@@ -62,6 +61,8 @@ func kubeletConfig(serviceCIDR netip.Prefix) []byte {
 		TypeMeta:           metav1.TypeMeta{APIVersion: kubeletv1beta1.SchemeGroupVersion.String(), Kind: "KubeletConfiguration"},
 		RotateCertificates: true,
 		ServerTLSBootstrap: true,
+		TLSMinVersion:      b.cluster.TLS.VersionName(),
+		TLSCipherSuites:    b.cluster.TLS.SuiteNames(),
 		Authentication: kubeletv1beta1.KubeletAuthentication{
 			X509:      kubeletv1beta1.KubeletX509Authentication{ClientCAFile: kubeletCAPath},
 			Anonymous: kubeletv1beta1.KubeletAnonymousAuthentication{Enabled: new(false)},

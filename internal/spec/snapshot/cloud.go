@@ -31,21 +31,27 @@ func renderedConfig(pool *mcfgv1.MachineConfigPool) string {
 	return cmp.Or(pool.Spec.Configuration.Name, pool.Status.Configuration.Name)
 }
 
-func (r *reading) cloud(ctx context.Context) (err error) {
+// workerConfig gives the rendered MachineConfig of the Linux workers. It has only its name if it does not exist.
+func (r *reading) workerConfig(ctx context.Context) (config mcfgv1.MachineConfig, err error) {
 	var pool mcfgv1.MachineConfigPool
-	if err := r.get(ctx, "", workerPool, &pool, nil); err != nil {
+	if err := r.get(ctx, "", workerPool, &pool, nil); err != nil || renderedConfig(&pool) == "" {
+		return config, err
+	}
+	err = r.get(ctx, "", renderedConfig(&pool), &config, nil)
+	config.Name = renderedConfig(&pool)
+	return config, err
+}
+
+func (r *reading) cloud(ctx context.Context) error {
+	config, err := r.workerConfig(ctx)
+	if err != nil {
 		return err
 	}
-	name := renderedConfig(&pool)
-	if name == "" {
+	if config.Name == "" {
 		return notReady("MachineConfigPool %q is missing or names no rendered MachineConfig; %s", workerPool, checkMachineConfig)
 	}
-	var config mcfgv1.MachineConfig
-	if err := r.get(ctx, "", name, &config, nil); err != nil {
-		return err
-	}
 	if r.settings.Cloud, err = parseCloud(config.Spec.Config.Raw); err != nil {
-		return notReady("MachineConfig %q of the worker pool is unusable: %v; %s", name, err, checkMachineConfig)
+		return notReady("MachineConfig %q of the worker pool is unusable: %v; %s", config.Name, err, checkMachineConfig)
 	}
 	return nil
 }

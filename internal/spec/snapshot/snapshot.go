@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/spec/tlsprofile"
 )
 
 // singleton is the name of each cluster-wide configuration object.
@@ -30,6 +31,8 @@ type Settings struct {
 	VXLANPort uint32 `json:"vxlanPort,omitempty"`
 	Proxy     Proxy  `json:"proxy,omitzero"`
 	Cloud     Cloud  `json:"cloud,omitzero"`
+	// TLS is what the kubelet and the exporter accept.
+	TLS tlsprofile.Profile `json:"tls,omitzero"`
 }
 
 // Snapshot is all that a host's spec takes from the cluster. It holds secrets: never log it.
@@ -63,7 +66,7 @@ func (s Snapshot) CanJoin() bool {
 // Inputs are the kinds that a snapshot is read from.
 func Inputs() []client.Object {
 	return []client.Object{
-		&configv1.Infrastructure{}, &configv1.Network{}, &operatorv1.Network{}, &configv1.Proxy{},
+		&configv1.Infrastructure{}, &configv1.Network{}, &operatorv1.Network{}, &configv1.Proxy{}, &configv1.APIServer{},
 		&configv1.ImageDigestMirrorSet{}, &configv1.ImageTagMirrorSet{},
 		&mcfgv1.MachineConfigPool{}, &mcfgv1.MachineConfig{}, &mcfgv1.ControllerConfig{},
 		&corev1.Secret{}, &corev1.ConfigMap{},
@@ -73,7 +76,7 @@ func Inputs() []client.Object {
 // Read takes a snapshot. It fails only when the reader does: a broken input is among the snapshot's problems.
 func Read(ctx context.Context, reader client.Reader, namespace string) (Snapshot, error) {
 	r := &reading{reader: reader, namespace: namespace}
-	if err := r.take(ctx, r.infrastructure, r.serviceNetwork, r.hybridOverlay, r.clusterProxy, r.cloud); err != nil {
+	if err := r.take(ctx, r.infrastructure, r.serviceNetwork, r.hybridOverlay, r.clusterProxy, r.tlsProfile, r.cloud); err != nil {
 		return Snapshot{}, err
 	}
 	if len(r.Problems) == 0 {

@@ -36,6 +36,7 @@ const objects = `
 {apiVersion: config.openshift.io/v1, kind: Network, metadata: {name: cluster}, spec: {networkType: OVNKubernetes, serviceNetwork: ["fd02::/112", 172.30.0.0/16]}}
 {apiVersion: operator.openshift.io/v1, kind: Network, metadata: {name: cluster}, spec: {defaultNetwork: {ovnKubernetesConfig: {hybridOverlayConfig: {hybridOverlayVXLANPort: 9898, hybridClusterNetwork: [{cidr: 10.132.0.0/14}]}}}}}
 {apiVersion: config.openshift.io/v1, kind: Proxy, metadata: {name: cluster}, spec: {httpProxy: "http://u:hunter2@p.example"}, status: {httpProxy: "http://u:hunter2@p.example", noProxy: ".example.com, 10.0.0.0/16\n"}}
+{apiVersion: config.openshift.io/v1, kind: APIServer, metadata: {name: cluster}}
 {apiVersion: config.openshift.io/v1, kind: ImageTagMirrorSet, metadata: {name: a}, spec: {imageTagMirrors: [{source: s.example, mirrors: [z.example, a.example]}, {source: void.example, mirrorSourcePolicy: NeverContactSource}]}}
 {apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfigPool, metadata: {name: worker}, spec: {configuration: {name: rendered-worker-1}}}
 {apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: rendered-worker-x-2}, spec: {config: {}}}
