@@ -69,7 +69,7 @@ func TestWrongUserDataIsRefusedWithItsCauseInBothNamespaces(t *testing.T) {
 	j := onGCP(keySecret(currentKey))
 	var examples finding.List
 	for _, c := range []secretCase{
-		{"script-field", secret("", names.UserDataSecret, "userdata", right)},
+		{"script-field", secret(names.MachineAPINamespace, names.UserDataSecret, "userdata", right)},
 		{"script-field", extra},
 		{"script-not-powershell", userDataSecret(`{"ignition":{"version":"3.4.0"},"note":"Get-Help"}`)},
 		{"script-not-powershell", userDataSecret(sshkey.Line(publicOf(currentKey)))},
@@ -78,13 +78,35 @@ func TestWrongUserDataIsRefusedWithItsCauseInBothNamespaces(t *testing.T) {
 		{"script-edited", userDataSecret(right + "Restart-Computer\n")},
 		{"script-edited", userDataSecret("<powershell>exit</powershell>")},
 	} {
-		for _, c.secret.Namespace = range []string{names.MachineAPINamespace, names.ClusterAPINamespace} {
+		for _, c := range []secretCase{c, {c.rule, inClusterAPI(c.secret)}} {
+			stored := userDataSecret(right)
+			if c.secret.Namespace == names.ClusterAPINamespace {
+				stored = inClusterAPI(stored)
+			}
 			requireDenied(t, j.ask("/user-data", creation(c.secret)), "["+c.rule+"]")
-			requireDenied(t, j.ask("/user-data", update(userDataSecret(right), c.secret)), "["+c.rule+"]")
+			requireDenied(t, j.ask("/user-data", update(stored, c.secret)), "["+c.rule+"]")
 		}
 		examples = append(examples, guard.UserData(c.secret, configv1.GCPPlatformType, publicOf(currentKey))...)
 	}
 	findingtest.Documented(t, "user-data", examples)
+}
+
+// inClusterAPI gives user data as it is in Cluster API's namespace.
+func inClusterAPI(userData *corev1.Secret) *corev1.Secret {
+	moved := userData.DeepCopy()
+	moved.Namespace = "openshift-cluster-api"
+	if script, found := moved.Data["userData"]; found {
+		moved.Data["value"] = script
+		delete(moved.Data, "userData")
+	}
+	return moved
+}
+
+func TestClusterAPIsUserDataHasTheKeyValue(t *testing.T) {
+	j, userData := onGCP(keySecret(currentKey)), userDataSecret(scriptFor(currentKey))
+	requireSilent(t, j.ask("/user-data", creation(inClusterAPI(userData))))
+	userData.Namespace = "openshift-cluster-api"
+	requireDenied(t, j.ask("/user-data", creation(userData)), "the only one is value")
 }
 
 func TestARestoreOfTheRightUserDataIsAdmittedInAnyOrder(t *testing.T) {

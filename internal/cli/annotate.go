@@ -119,11 +119,12 @@ func (c *connection) submit(ctx context.Context, host inventory.Host, r request)
 			return fmt.Errorf("the request is an annotation on its Node: %w", err)
 		}
 	}
-	if err := c.annotate(ctx, host.Object, change); err != nil {
+	holder := record.Holder(host.Object, c.namespace)
+	if err := c.annotate(ctx, holder, change); err != nil {
 		return err
 	}
 	// The host may have moved on since it was read. The patch gives back the record as the request found it.
-	host.Record = record.Read(host.Object)
+	host.Record = record.ReadOn(holder, host.Object)
 	return r.refusal(host)
 }
 

@@ -58,6 +58,8 @@ func TestADerivedMachineSetDrawsNoFindingEvenWhenAutoscaledFromZero(t *testing.T
 			require.NoError(t, err)
 			assert.Empty(t, machineset.Check(&set, facts))
 			assert.Subset(t, set.Spec.Template.Labels, set.Spec.Selector.MatchLabels)
+			assert.Empty(t, set.Spec.Template.Spec.Taints, "OpenShift converts no Machine with taints to Cluster API")
+			assert.Equal(t, "os=Windows:NoSchedule", set.Annotations["capacity.cluster-autoscaler.kubernetes.io/taints"])
 		})
 	}
 }

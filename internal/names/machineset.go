@@ -7,4 +7,6 @@ const (
 	MachineTypeLabel = "machine.openshift.io/cluster-api-machine-type"
 	// CapacityLabels tells the autoscaler the labels of a node that does not exist yet.
 	CapacityLabels = "capacity.cluster-autoscaler.kubernetes.io/labels"
+	// CapacityTaints tells it the taints.
+	CapacityTaints = "capacity.cluster-autoscaler.kubernetes.io/taints"
 )

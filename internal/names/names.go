@@ -29,6 +29,14 @@ const (
 	InstanceList     = "windows-instances"
 )
 
+// UserDataKey gives the key under which the Machines of a namespace look for their user data.
+func UserDataKey(namespace string) string {
+	if namespace == ClusterAPINamespace {
+		return "value"
+	}
+	return UserDataField
+}
+
 // UpstreamHostKeys is the ConfigMap in which upstream pins the key of a host that has no Node yet.
 const UpstreamHostKeys = "windows-ssh-host-keys"
 
@@ -53,6 +61,8 @@ const (
 	BYOHLabel = Prefix + "byoh"
 	// RecordLabel, set to "true", marks the ConfigMap that stands for a listed host.
 	RecordLabel = Prefix + "record"
+	// RecordCopyLabel, set to "true", marks the ConfigMap that holds the record of a Machine that Cluster API mirrors.
+	RecordCopyLabel = Prefix + "record-copy"
 	// DisruptedLabel marks a Machine whose node Winch has closed, for a MachineHealthCheck to leave out.
 	DisruptedLabel = Prefix + "disrupted"
 	// ProbeLabel marks a probe pod.

@@ -40,6 +40,10 @@ rules:
   - apiGroups: [machine.openshift.io]
     resources: [machines]
     verbs: [get, list, watch, patch]
+  # To take Winch's annotations off a Machine's twin, from where they would reach its Node.
+  - apiGroups: [cluster.x-k8s.io]
+    resources: [machines]
+    verbs: [get, patch]
   - apiGroups: [machine.openshift.io]
     resources: [machines/status]
     verbs: [patch]

@@ -56,7 +56,7 @@ func bearsOnList(update event.UpdateEvent) bool {
 	case *corev1.ConfigMap:
 		before := update.ObjectOld.(*corev1.ConfigMap)
 		edited := !maps.Equal(now.Data, before.Data) || labelled(now) != labelled(before)
-		return now.Name == names.InstanceList || edited || record.Read(now).Node != record.Read(before).Node || record.Restored(now)
+		return now.Name == names.InstanceList || edited || record.Read(now).Node != record.Read(before).Node || isRecord(now) && record.Restored(now)
 	case *machinev1beta1.Machine:
 		before := update.ObjectOld.(*machinev1beta1.Machine)
 		return !slices.Equal(now.Status.Addresses, before.Status.Addresses) || record.ManagedMachine(now) != record.ManagedMachine(before)

@@ -49,7 +49,7 @@ func (c *controller) syncUserData(ctx context.Context, key ssh.PublicKey) error 
 }
 
 func (c *controller) syncCopy(ctx context.Context, namespace string, platform configv1.PlatformType, key ssh.PublicKey) error {
-	data := map[string][]byte{names.UserDataField: userdata.Script(platform, key)}
+	data := map[string][]byte{names.UserDataKey(namespace): userdata.Script(platform, key)}
 	name := client.ObjectKey{Namespace: namespace, Name: names.UserDataSecret}
 	var secret corev1.Secret
 	var err error

@@ -129,6 +129,9 @@ func ownKey(_ context.Context, object client.Object) []record.Key {
 	if key, ok := record.KeyOf(object); ok {
 		return []record.Key{key}
 	}
+	if key, ok := record.CopyOf(object); ok {
+		return []record.Key{key}
+	}
 	return nil
 }
 
@@ -148,7 +151,10 @@ func (c *Controller) reconcile(ctx context.Context, key record.Key) (time.Durati
 	if client.IgnoreNotFound(err) != nil {
 		return 0, err
 	}
-	if _, ours := record.KeyOf(object); err != nil || !ours {
+	if err != nil {
+		return c.untrack(key), key.DeleteCopy(ctx, c.client, c.options.Namespace)
+	}
+	if _, ours := record.KeyOf(object); !ours {
 		return c.untrack(key), nil
 	}
 	p, err := c.newPass(ctx, key, object)

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"context"
-	"maps"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -118,14 +117,11 @@ func (p *pass) writeRecord(ctx context.Context) error {
 }
 
 func (p *pass) patchRecord(ctx context.Context) error {
-	if maps.Equal(p.edited.GetAnnotations(), p.object.GetAnnotations()) && maps.Equal(p.edited.GetLabels(), p.object.GetLabels()) {
-		return nil
-	}
-	written := p.edited.DeepCopyObject().(client.Object)
-	if err := p.client.Patch(ctx, written, client.MergeFromWithOptions(p.object, client.MergeFromWithOptimisticLock{})); err != nil {
+	version, err := record.Store{Client: p.client, Live: p.live, Namespace: p.options.Namespace}.Write(ctx, p.object, p.edited)
+	if err != nil {
 		return err
 	}
-	p.recordVersion = written.GetResourceVersion()
+	p.recordVersion = version
 	p.edited.SetResourceVersion(p.recordVersion)
 	p.object = p.edited.DeepCopyObject().(client.Object)
 	return nil

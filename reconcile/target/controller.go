@@ -71,7 +71,8 @@ func Setup(mgr ctrl.Manager, hosts *ledger.Ledger, options Options) (*Targets, e
 
 // isInput keeps the many writes to records and to the fleet's ConfigMap from rendering the target again.
 var isInput = predicate.NewPredicateFuncs(func(object client.Object) bool {
-	return object.GetLabels()[names.RecordLabel] == "" && object.GetName() != names.FleetConfigMap
+	labels := object.GetLabels()
+	return labels[names.RecordLabel] == "" && labels[names.RecordCopyLabel] == "" && object.GetName() != names.FleetConfigMap
 })
 
 func (c *controller) reconcile(ctx context.Context) (time.Duration, error) {

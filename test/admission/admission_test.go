@@ -65,12 +65,12 @@ func (w *world) outage(t *testing.T) {
 		userData, other := userDataSecret(in, script), secret(in, "worker-user-data", names.UserDataField, script)
 		require.NoError(t, w.Create(ctx, userData))
 		require.NoError(t, w.Create(ctx, other))
-		assert.NoError(t, w.Patch(ctx, other, editScript))
+		assert.NoError(t, w.Patch(ctx, other, editScript(in)))
 		assert.NoError(t, w.Patch(ctx, userData, addLabel))
-		assert.ErrorContains(t, w.Patch(ctx, userData, editScript), unreachable)
+		assert.ErrorContains(t, w.Patch(ctx, userData, editScript(in)), unreachable)
 		assert.ErrorContains(t, w.Patch(ctx, userData, merge(`{"data":null}`)), unreachable)
 		for _, exempt := range []string{operator, "system:serviceaccount:anywhere:" + names.Upstream} {
-			assert.NoError(t, w.as(t, exempt).Patch(ctx, userData, editScript, client.DryRunAll))
+			assert.NoError(t, w.as(t, exempt).Patch(ctx, userData, editScript(in), client.DryRunAll))
 		}
 	}
 	for _, object := range []client.Object{
@@ -137,9 +137,9 @@ func (w *world) refusals(t *testing.T) {
 
 	for _, in := range []string{names.MachineAPINamespace, names.ClusterAPINamespace} {
 		for _, user := range []string{"", "system:serviceaccount:other:winch"} {
-			assert.ErrorContains(t, w.as(t, user).Patch(ctx, userDataSecret(in, nil), editScript), "[script-edited]")
+			assert.ErrorContains(t, w.as(t, user).Patch(ctx, userDataSecret(in, nil), editScript(in)), "[script-edited]")
 		}
-		assert.NoError(t, w.as(t, operator).Patch(ctx, userDataSecret(in, nil), editScript))
+		assert.NoError(t, w.as(t, operator).Patch(ctx, userDataSecret(in, nil), editScript(in)))
 		assert.NoError(t, w.Update(ctx, userDataSecret(in, script)))
 		assert.NoError(t, w.Delete(ctx, userDataSecret(in, nil)))
 		assert.ErrorContains(t, w.Create(ctx, userDataSecret(in, []byte("{}"))), "[script-not-powershell]")

@@ -24,8 +24,11 @@ var (
 	addHash    = merge(`{"metadata":{"annotations":{"` + names.PubKeyHash + `":"new"}}}`)
 	removeHash = merge(`{"metadata":{"annotations":{"` + names.PubKeyHash + `":null}}}`)
 	addLabel   = merge(`{"metadata":{"labels":{"team":"a"},"annotations":{"example.com/note":"b"}}}`)
-	editScript = merge(`{"stringData":{"userData":"<powershell>exit</powershell>"}}`)
 )
+
+func editScript(namespace string) client.Patch {
+	return merge(`{"stringData":{"` + names.UserDataKey(namespace) + `":"<powershell>exit</powershell>"}}`)
+}
 
 func merge(patch string) client.Patch { return client.RawPatch(types.MergePatchType, []byte(patch)) }
 
@@ -38,7 +41,7 @@ func keySecret(text []byte) *corev1.Secret {
 }
 
 func userDataSecret(namespace string, script []byte) *corev1.Secret {
-	return secret(namespace, names.UserDataSecret, names.UserDataField, script)
+	return secret(namespace, names.UserDataSecret, names.UserDataKey(namespace), script)
 }
 
 // keyAndScript gives a private key's file, and the user data that it yields.

@@ -223,11 +223,12 @@ func (w world) userData(namespace string) *corev1.Secret {
 	return w.secretNamed(namespace, "windows-user-data")
 }
 
-func (w world) awaitUserData(namespace string) (data map[string][]byte) {
+func (w world) awaitUserData(namespace string) (script string) {
 	w.t.Helper()
 	w.until("user data in "+namespace, func() bool {
-		data = w.userData(namespace).Data
-		return strings.Contains(string(data["userData"]), strings.TrimSpace(w.Key.Line))
+		data := w.userData(namespace).Data
+		script = string(data[map[string]string{sandbox.MachineNamespace: "userData", "openshift-cluster-api": "value"}[namespace]])
+		return len(data) == 1 && strings.Contains(script, strings.TrimSpace(w.Key.Line))
 	})
-	return data
+	return script
 }

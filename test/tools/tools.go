@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -18,6 +19,16 @@ func Root() string {
 // Bin returns the directory that the Makefile fills.
 func Bin() string {
 	return filepath.Join(Root(), "bin")
+}
+
+// Module returns the directory of a module that go.mod requires.
+func Module(t testing.TB, path string) string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}", path).Output()
+	if err != nil {
+		t.Fatalf("finding the module %s: %v", path, err)
+	}
+	return strings.TrimSpace(string(out))
 }
 
 // Path finds a program in bin/ or on PATH. Without it the test fails in CI, and is skipped elsewhere.

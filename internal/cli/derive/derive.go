@@ -93,9 +93,14 @@ func MachineSet(linux *machinev1beta1.MachineSet, o Options) (*machinev1beta1.Ma
 		ObjectMeta: metav1.ObjectMeta{
 			Name: name, Namespace: names.MachineAPINamespace,
 			Labels: map[string]string{machinev1beta1.MachineClusterIDLabel: o.ClusterName},
-			// A pod with a RuntimeClass selects all three.
-			Annotations: map[string]string{names.CapacityLabels: fmt.Sprintf("%s=amd64,%s=%s,%s=%s",
-				corev1.LabelArchStable, corev1.LabelOSStable, corev1.Windows, corev1.LabelWindowsBuild, machineset.Builds[o.Windows])},
+			Annotations: map[string]string{
+				// A pod with a RuntimeClass selects all three.
+				names.CapacityLabels: fmt.Sprintf("%s=amd64,%s=%s,%s=%s",
+					corev1.LabelArchStable, corev1.LabelOSStable, corev1.Windows, corev1.LabelWindowsBuild, machineset.Builds[o.Windows]),
+				// The kubelet adds this taint. Here it keeps the autoscaler from growing the pool for a Linux pod. In the
+				// Machines' spec, it would keep the MachineSet from being converted to Cluster API.
+				names.CapacityTaints: "os=" + names.Windows + ":" + string(corev1.TaintEffectNoSchedule),
+			},
 		},
 		Spec: machinev1beta1.MachineSetSpec{
 			Replicas: &o.Replicas,
@@ -103,9 +108,7 @@ func MachineSet(linux *machinev1beta1.MachineSet, o Options) (*machinev1beta1.Ma
 			Template: machinev1beta1.MachineTemplateSpec{
 				ObjectMeta: machinev1beta1.ObjectMeta{Labels: labels},
 				Spec: machinev1beta1.MachineSpec{
-					ObjectMeta: machinev1beta1.ObjectMeta{Labels: map[string]string{names.WorkerLabel: "", corev1.LabelOSStable: string(corev1.Windows)}},
-					// The kubelet adds this too. Here it keeps the autoscaler from growing the pool for a Linux pod.
-					Taints:       []corev1.Taint{{Key: "os", Value: names.Windows, Effect: corev1.TaintEffectNoSchedule}},
+					ObjectMeta:   machinev1beta1.ObjectMeta{Labels: map[string]string{names.WorkerLabel: "", corev1.LabelOSStable: string(corev1.Windows)}},
 					ProviderSpec: machinev1beta1.ProviderSpec{Value: &runtime.RawExtension{Raw: spec}},
 				},
 			},

@@ -66,6 +66,7 @@ func Run(ctx context.Context, api client.Client, namespace, serverVersion string
 		{"payload", c.ofInventory(c.payload), true},
 		{"webhooks", c.webhooks, true},
 		{"machinesets", c.machineSets, false},
+		{"cluster-api", c.clusterAPI, false},
 		{"list", c.list, false},
 		{"placement", c.placement, false},
 		{"nodes", c.ofInventory(c.nodes), true},

@@ -45,10 +45,15 @@ func (k Key) String() string {
 // Get reads the object that the key names.
 func (k Key) Get(ctx context.Context, reader client.Reader, namespace string) (client.Object, error) {
 	var object client.Object = &corev1.ConfigMap{}
+	key := client.ObjectKey{Namespace: namespace, Name: k.Name}
 	if !k.Listed {
-		object, namespace = &machinev1beta1.Machine{}, names.MachineAPINamespace
+		object, key.Namespace = &machinev1beta1.Machine{}, names.MachineAPINamespace
 	}
-	return object, reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: k.Name}, object)
+	if err := reader.Get(ctx, key, object); err != nil || asMirrored(object) == nil {
+		return object, err
+	}
+	m, err := mirrorOf(ctx, reader, namespace, asMirrored(object))
+	return m.view(), err
 }
 
 // Objects lists the object of every host: Machines first, then ConfigMaps. They are a cache's own, so only read them.
@@ -73,5 +78,5 @@ func Objects(ctx context.Context, reader client.Reader, namespace string) ([]cli
 	for i := range configMaps.Items {
 		objects = append(objects, &configMaps.Items[i])
 	}
-	return objects, nil
+	return objects, layCopiesOver(ctx, reader, namespace, objects)
 }

@@ -18,7 +18,7 @@ import (
 )
 
 var (
-	userDataField   = finding.Declare("script-field", "The data has another key than `userData`, or lacks it")
+	userDataField   = finding.Declare("script-field", "The data has another key than `userData` (`value` in `openshift-cluster-api`), or lacks it")
 	userDataNoShell = finding.Declare("script-not-powershell", "`userData` is not a PowerShell script")
 	userDataKey     = finding.Declare("script-other-key", "The script holds another public key than that of `cloud-private-key`")
 	userDataEdited  = finding.Declare("script-edited", "The script differs in any other way")
@@ -36,14 +36,15 @@ const (
 // this Secret back first, the script is judged against the key that it holds.
 func UserData(secret *corev1.Secret, platform configv1.PlatformType, current ssh.PublicKey) finding.List {
 	var findings finding.List
+	key := names.UserDataKey(secret.Namespace)
 	for _, name := range slices.Sorted(maps.Keys(secret.Data)) {
-		if name != names.UserDataField {
+		if name != key {
 			findings = append(findings, userDataField.Deny(dataPath(name), "",
-				"is the wrong key name: the only one is %s. %s", names.UserDataField, leaveIt).WithHiddenValue(string(secret.Data[name])))
+				"is the wrong key name: the only one is %s. %s", key, leaveIt).WithHiddenValue(string(secret.Data[name])))
 		}
 	}
-	field := dataPath(names.UserDataField)
-	script, found := secret.Data[names.UserDataField]
+	field := dataPath(key)
+	script, found := secret.Data[key]
 	held := heldKey(script)
 	if current == nil {
 		current = held
@@ -72,7 +73,7 @@ func BlamesKey(findings finding.List) bool {
 
 // Authorizes reports whether user data holds a public key.
 func Authorizes(userData *corev1.Secret, key ssh.PublicKey) bool {
-	return bytes.Contains(userData.Data[names.UserDataField], []byte(sshkey.Line(key)))
+	return bytes.Contains(userData.Data[names.UserDataKey(userData.Namespace)], []byte(sshkey.Line(key)))
 }
 
 // heldKey gives the first public key in a script, or nil.

@@ -47,7 +47,7 @@ var settings = map[string]setting{
 // written are the keys that Winch or upstream writes. They may be left over anywhere.
 var written = []string{
 	names.State, names.StateReason, names.StateMessage, names.StateSince, names.Memory, names.HostKey, names.HostKeyType,
-	names.Version, names.PubKeyHash, names.NeverCreated, names.BYOHLabel, names.RecordLabel,
+	names.Version, names.PubKeyHash, names.NeverCreated, names.BYOHLabel, names.RecordLabel, names.RecordCopyLabel,
 	names.OwnCordon, names.OwnNoScaleDown, names.Holds,
 	names.DisruptedLabel, names.ProbeLabel,
 	names.Prefix + "desired-version", names.Prefix + "username", names.Prefix + "upgrading",

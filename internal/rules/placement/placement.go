@@ -64,6 +64,8 @@ func placeOf(object *metav1.PartialObjectMetadata, namespace string) place {
 		return fleet
 	case kind == "ConfigMap" && own && object.Labels[names.RecordLabel] == "true":
 		return listedRecord
+	case kind == "ConfigMap" && own && object.Labels[names.RecordCopyLabel] == "true":
+		return managedMachine
 	case kind == "Secret" && own && object.Name == names.KeyringSecret:
 		return keyring
 	default:
