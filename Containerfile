@@ -6,10 +6,12 @@ RUN go mod download
 COPY . .
 ARG TARGETARCH
 ARG VERSION=0.0.0-dev
+# "certified" makes the FIPS build.
+ARG GOFIPS140=off
 ENV CGO_ENABLED=0
 RUN ldflags="-s -w -X github.com/winch-operator/winch/internal/version.Version=$VERSION" && \
-    GOOS=linux GOARCH=$TARGETARCH go build -ldflags "$ldflags" -o /out/winch ./cmd/winch && \
-    GOOS=windows GOARCH=amd64 go build -ldflags "$ldflags" -o /out/winch-agent.exe ./cmd/winch-agent
+    GOOS=linux GOARCH=$TARGETARCH go build -trimpath -ldflags "$ldflags" -o /out/winch ./cmd/winch && \
+    GOOS=windows GOARCH=amd64 go build -trimpath -ldflags "$ldflags" -o /out/winch-agent.exe ./cmd/winch-agent
 
 FROM scratch
 ARG VERSION=0.0.0-dev

@@ -2,52 +2,36 @@
 
 IMAGE          ?= ghcr.io/winch-operator/winch
 IMAGE_ARCH     ?= amd64
+DOWNLOAD_URL   ?= https://github.com/winch-operator/winch/releases/download/v$(VERSION)
 # Each one is a full build of the Kubernetes client libraries.
 PLUGIN_TARGETS ?= linux-amd64 darwin-arm64 windows-amd64
 
-STAGE := bin/dist
+ifneq ($(filter-out 0 1,$(FIPS)),)
+$(error FIPS is '$(FIPS)': want 1 or 0)
+endif
 
-PACKAGES := $(PLUGIN_TARGETS:%=oc-winch-%.tar.gz) winch-agent.exe winch-image.tar install.yaml
+STAGE   := bin/dist
+PLUGINS := $(PLUGIN_TARGETS:%=$(STAGE)/%/oc-winch)
+# No path or state of this checkout goes into a program.
+RELEASE_BUILD = GOFIPS140=$(if $(filter 1,$(FIPS)),certified,off) go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)'
 
 .PHONY: dist
-dist: $(PACKAGES:%=dist/%) ## Put the plugin, the agent, the image, install.yaml and checksums in dist/
-	cd dist && $$(command -v sha256sum || echo shasum -a 256) $(PACKAGES) >SHA256SUMS
+dist: $(STAGE)/winch $(STAGE)/winch-agent.exe $(PLUGINS) ## Put the images, plugins, OLM bundles and SBOM in dist/; FIPS=1 for the FIPS build
+	rm -rf dist
+	go run ./cmd/winch-dist -version '$(VERSION)' -image '$(IMAGE)' -download-url '$(DOWNLOAD_URL)' \
+		-operator $(STAGE)/winch -agent $(STAGE)/winch-agent.exe $(PLUGINS)
 
-# One program under four names: oc and kubectl each find a plugin, and its completion, by name.
-dist/oc-winch-%.tar.gz: exe = $(if $(filter windows-%,$*),.exe)
-dist/oc-winch-%.tar.gz: FORCE
-	rm -rf $(STAGE)/$* && mkdir -p $(STAGE)/$* dist
-	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) \
-		go build -ldflags '$(LDFLAGS)' -o $(STAGE)/$*/oc-winch$(exe) ./cmd/oc-winch
-	cp LICENSE $(STAGE)/$*
-	cd $(STAGE)/$* && for name in kubectl-winch oc_complete-winch kubectl_complete-winch; do ln oc-winch$(exe) $$name$(exe); done
-	cd $(STAGE)/$* && tar -czf '$(CURDIR)/$@' oc-winch$(exe) kubectl-winch$(exe) *_complete-winch$(exe) LICENSE
+$(STAGE)/winch: FORCE
+	GOOS=linux GOARCH=$(IMAGE_ARCH) $(RELEASE_BUILD) -o $@ ./cmd/winch
 
-dist/winch-agent.exe: bin/winch-agent.exe
-	mkdir -p dist && cp $< $@
+$(STAGE)/winch-agent.exe: FORCE
+	GOOS=windows GOARCH=amd64 $(RELEASE_BUILD) -o $@ ./cmd/winch-agent
 
-# The same content as the Containerfile's.
-dist/winch-image.tar: layout = $(STAGE)/image/layout
-dist/winch-image.tar: root = $(STAGE)/image/root
-dist/winch-image.tar: bin/winch-agent.exe bin/umoci FORCE
-	rm -rf $(STAGE)/image && mkdir -p $(root)/usr/local/bin $(root)/licenses dist
-	GOOS=linux GOARCH=$(IMAGE_ARCH) go build -ldflags '$(LDFLAGS)' -o $(root)/usr/local/bin/winch ./cmd/winch
-	cp bin/winch-agent.exe $(root)/usr/local/bin && cp LICENSE $(root)/licenses && chmod -R u=rwX,go=rX $(root)
-	bin/umoci init --layout $(layout)
-	bin/umoci new --image $(layout):$(VERSION)
-	bin/umoci insert --rootless --image $(layout):$(VERSION) $(root) /
-	bin/umoci config --image $(layout):$(VERSION) --os linux --architecture $(IMAGE_ARCH) \
-		--config.user 65532:65532 --config.env PATH=/usr/local/bin --config.entrypoint /usr/local/bin/winch \
-		--config.label org.opencontainers.image.version=$(VERSION)
-	bin/umoci gc --layout $(layout)
-	chmod -R go+rX $(layout) && tar -cf $@ -C $(layout) oci-layout index.json blobs
+$(STAGE)/%/oc-winch: FORCE
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) $(RELEASE_BUILD) -o $@ ./cmd/oc-winch
 
-dist/install.yaml: FORCE | bin/kubectl
-	mkdir -p $(STAGE)/install dist
-	printf 'resources: [../../../manifests]\nimages: [{name: ghcr.io/winch-operator/winch, newName: "%s", newTag: "%s"}]\n' \
-		'$(IMAGE)' '$(VERSION)' >$(STAGE)/install/kustomization.yaml
-	bin/kubectl kustomize $(STAGE)/install --output $@
-
-bin/umoci: test/tools/umoci/go.mod
-	go build -C test/tools/umoci -o '$(CURDIR)/$@' github.com/opencontainers/umoci/cmd/umoci
-	@touch $@
+# `make test` leaves this out: the FIPS build compiles the standard library, and so everything, once more.
+.PHONY: test-fips
+test-fips: build-real ## Join the Wine host with the FIPS build of the operator and the agent
+	$(MAKE) FIPS=1 $(STAGE)/winch $(STAGE)/winch-agent.exe
+	CI=true go test -count=1 -vet=off ./test/realnode -run FIPS -fips-build '$(CURDIR)/$(STAGE)'

@@ -28,6 +28,7 @@ import (
 	"github.com/winch-operator/winch/reconcile/keys"
 	"github.com/winch-operator/winch/reconcile/lifecycle"
 	"github.com/winch-operator/winch/reconcile/monitoring"
+	"github.com/winch-operator/winch/reconcile/olm"
 	"github.com/winch-operator/winch/reconcile/rollout"
 	"github.com/winch-operator/winch/reconcile/takeover"
 	"github.com/winch-operator/winch/reconcile/target"
@@ -116,6 +117,7 @@ func run(ctx context.Context, s *settings) error {
 		invalidzone.Setup(mgr, s.namespace, s.machineGrace),
 		azuretoken.Setup(mgr, s.namespace),
 		takeover.Setup(mgr, s.namespace),
+		olm.Setup(mgr, s.namespace, os.Getenv(olm.ConditionVariable)),
 		monitoring.Setup(mgr, s.namespace),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("webhooks", serving.Ready),

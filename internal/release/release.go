@@ -56,7 +56,7 @@ func (r Release) Image() string {
 func (r Release) Overlay() string { return "manifests/releases/" + r.Name() }
 
 // Channel is the OLM channel that does.
-func (r Release) Channel() string { return "openshift-" + r.Name() }
+func (r Release) Channel() string { return "stable-" + r.Name() }
 
 // Last names the newest OpenShift that takes this payload's kubelet: the next even release, which has an odd Kubernetes.
 func (r Release) Last() string { return name(r.Kubernetes + 1 + r.Kubernetes%2) }

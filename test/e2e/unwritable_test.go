@@ -74,7 +74,9 @@ func TestAnUnwritableObjectIsNamedAndHoldsBackOnlyWhatNeedsIt(t *testing.T) {
 		{object: object{kind: "Node", name: listed.Instance.NodeName}, provoke: restart(listed)},
 	} {
 		w.step(c.kind+" "+c.name, func(w world) {
-			freeze := func(change string) { w.kubectl("annotate", "-n", c.namespace, c.kind, c.name, "e2e.test/frozen"+change) }
+			freeze := func(change string) {
+				w.kubectl("annotate", "-n", c.namespace, c.kind, c.name, "e2e.test/frozen"+change)
+			}
 			freeze("=")
 			w.until("the policy to take effect", func() bool {
 				_, err := w.Kubectl(w.t.Context(), nil, "annotate", "--dry-run=server", "--as", sandbox.OperatorUser, "-n", c.namespace, c.kind, c.name, "a=b")

@@ -35,6 +35,7 @@ func TestRealNode(t *testing.T) {
 		{"it boots with no operator", checkBoot},
 		{"a deleted Node is registered again", checkDeletedNode},
 		{"a new kubelet is installed", checkUpgrade},
+		{"the kubelet and the exporter follow the TLS profile", checkTLSProfile},
 		{"a new key replaces the old", checkKeyRotation},
 		{"with probe pods on, containerd's failure is the host's reason", checkProbe},
 		{"an unlisted host is cleaned", checkRemoval},

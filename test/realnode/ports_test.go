@@ -17,6 +17,7 @@ import (
 
 	"github.com/winch-operator/winch/test/sandbox"
 	"github.com/winch-operator/winch/test/sandbox/pki"
+	"github.com/winch-operator/winch/test/tlsprobe"
 	"github.com/winch-operator/winch/test/wine"
 )
 
@@ -34,6 +35,26 @@ func checkCompanions(w world) {
 	assert.Contains(w.t, w.read(proxyLog), wine.Address.String())
 	assert.NotContains(w.t, w.read(proxyLog), "lenient decoding")
 	assert.NotContains(w.t, w.read(kubeletLog), "lenient decoding")
+}
+
+func checkTLSProfile(w world) {
+	accepted := func(want ...string) {
+		for _, port := range []int{10250, 9182} {
+			w.await(fmt.Sprint("port ", port, " to accept just ", want), func(context.Context) error {
+				return tlsprobe.Expect(fmt.Sprint(wine.Address, ":", port), want...)
+			})
+		}
+		w.awaitServing()
+	}
+	set := func(profile string) {
+		_, err := w.Kubectl(w.t.Context(), nil, "patch", "apiserver", "cluster", "--type=json", "-p", `[{"op":"add","path":"/spec/tlsSecurityProfile","value":`+profile+`}]`)
+		w.must(err)
+	}
+	accepted("1.2 CBC", "1.2 AES128", "1.2 AES256", "1.3")
+	set(`{"type":"Custom","custom":{"minTLSVersion":"VersionTLS12","ciphers":["ECDHE-ECDSA-AES128-GCM-SHA256","ECDHE-RSA-AES128-GCM-SHA256","DES-CBC3-SHA"]}}`)
+	accepted("1.2 AES128", "1.3")
+	set(`{"type":"Modern","modern":{}}`)
+	accepted("1.3")
 }
 
 func checkNodeLogs(w world) {

@@ -114,14 +114,23 @@ func (s *Sandbox) installCRDs(ctx context.Context, name string) error {
 
 // Install applies the shipped manifests, as Start has done once.
 func (s *Sandbox) Install(ctx context.Context) error {
+	install := s.options.Install
+	if install == nil {
+		install = applyManifests
+	}
+	if err := install(ctx, s); err != nil {
+		return err
+	}
+	return s.restrictPods(ctx)
+}
+
+func applyManifests(ctx context.Context, s *Sandbox) error {
 	manifests, err := os.ReadFile(s.released("manifests.yaml"))
 	if err != nil {
 		return err
 	}
-	if _, err := s.Kubectl(ctx, manifests, "apply", "--filename=-"); err != nil {
-		return err
-	}
-	return s.restrictPods(ctx)
+	_, err = s.Kubectl(ctx, manifests, "apply", "--filename=-")
+	return err
 }
 
 // startSimulation starts all that runs in this process: the resolver, the cloud and the controllers.

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -52,6 +53,8 @@ type Options struct {
 	// and has joined UpstreamMachines Machines and all the BYOH hosts.
 	Upstream         bool
 	UpstreamMachines int
+	// Install, if set, takes the place of applying the manifests.
+	Install func(context.Context, *Sandbox) error
 	// Host may change each host before it is first turned on. Several calls may run at once.
 	Host func(*simhost.Config)
 	// Route may change how a replica reaches the API server, each time before it starts.

@@ -168,7 +168,7 @@ func (c *ControlPlane) apiServerArgs() []string {
 		"--kubelet-certificate-authority=" + c.path("ca.crt"), "--kubelet-preferred-address-types=InternalIP",
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.path("tokens.key"), "--service-account-signing-key-file=" + c.path("tokens.key"),
-		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction", "--allow-privileged",
+		"--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction,OwnerReferencesPermissionEnforcement", "--allow-privileged",
 		"--egress-selector-config-file=" + c.path("egress.yaml"),
 		"--audit-policy-file=" + c.path("audit.yaml"), "--audit-log-path=" + c.config.AuditLog, "--audit-log-maxsize=100000",
 		// Hundreds of hosts share a few cores with the server, which must not take that for an overload.
