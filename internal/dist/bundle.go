@@ -28,7 +28,8 @@ import (
 
 // plainKinds are those of Winch's manifests that OLM installs as they are.
 var plainKinds = []string{
-	"ClusterRole", "ClusterRoleBinding", "ConfigMap", "CustomResourceDefinition", "NetworkPolicy", "PodDisruptionBudget", "Role", "RoleBinding", "Service",
+	"ClusterRole", "ClusterRoleBinding", "ConfigMap", "CustomResourceDefinition", "NetworkPolicy", "PodDisruptionBudget",
+	"Role", "RoleBinding", "Service", "ServiceAccount",
 }
 
 // bundle is Winch with the payload of one release.
