@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
@@ -18,6 +19,8 @@ import (
 
 // servicesKey is the service manager's database. Reading it there gives the environment too, which no call returns.
 const servicesKey = `SYSTEM\CurrentControlSet\Services\`
+
+const descriptionValue = "Description"
 
 // withManager asks for no more access than the caller needs, which mgr.Connect and mgr.OpenService cannot.
 func withManager(access uint32, use func(*mgr.Mgr) error) error {
@@ -34,25 +37,44 @@ func withService(name string, access uint32, use func(*mgr.Service) error) error
 	if err != nil {
 		return err
 	}
-	return withManager(windows.SC_MANAGER_CONNECT, func(manager *mgr.Mgr) error {
-		handle, err := windows.OpenService(manager.Handle, wide, access)
-		if errors.Is(err, windows.ERROR_SERVICE_DOES_NOT_EXIST) {
-			return absent("service", name)
+	manager, err := openManager()
+	if err != nil {
+		return err
+	}
+	handle, err := windows.OpenService(manager, wide, access)
+	if errors.Is(err, windows.ERROR_SERVICE_DOES_NOT_EXIST) {
+		return absent("service", name)
+	}
+	if err == nil {
+		service := &mgr.Service{Name: name, Handle: handle}
+		defer service.Close()
+		err = use(service)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		// A missing executable must not pass for a missing service, so the cause is not wrapped.
+		err = errors.New(err.Error())
+	}
+	if err != nil {
+		return fmt.Errorf("service %s: %w", name, err)
+	}
+	return nil
+}
+
+// keptManager is a connection that stays open. Each service is queried every second, and connecting costs more than that.
+var keptManager struct {
+	sync.Mutex
+	handle windows.Handle
+}
+
+func openManager() (_ windows.Handle, err error) {
+	keptManager.Lock()
+	defer keptManager.Unlock()
+	if keptManager.handle == 0 {
+		if keptManager.handle, err = windows.OpenSCManager(nil, nil, windows.SC_MANAGER_CONNECT); err != nil {
+			return 0, fmt.Errorf("open the service manager: %w", err)
 		}
-		if err == nil {
-			service := &mgr.Service{Name: name, Handle: handle}
-			defer service.Close()
-			err = use(service)
-		}
-		if err != nil {
-			// A missing executable must not pass for a missing service, so the cause is not wrapped.
-			if errors.Is(err, fs.ErrNotExist) {
-				err = errors.New(err.Error())
-			}
-			return fmt.Errorf("service %s: %w", name, err)
-		}
-		return nil
-	})
+	}
+	return keptManager.handle, nil
 }
 
 func (system) Service(name string) (state agent.ServiceState, err error) {
@@ -81,13 +103,14 @@ func queryService(name string) (status svc.Status, found bool, err error) {
 }
 
 func readConfig(name string) (agent.ServiceConfig, error) {
-	key := servicesKey + name
-	line, lineErr := machineValue(key, "ImagePath", registry.Key.GetStringValue)
+	key := openMachineKey(servicesKey + name)
+	defer key.close()
+	line, lineErr := valueOf(key, "ImagePath", registry.Key.GetStringValue)
 	command, commandErr := windows.DecomposeCommandLine(line)
-	description, descriptionErr := readDescription(name)
-	dependencies, dependenciesErr := machineValue(key, "DependOnService", registry.Key.GetStringsValue)
-	environment, environmentErr := machineValue(key, environmentValue, registry.Key.GetStringsValue)
-	start, startErr := machineValue(key, "Start", registry.Key.GetIntegerValue)
+	description, descriptionErr := valueOf(key, descriptionValue, registry.Key.GetStringValue)
+	dependencies, dependenciesErr := valueOf(key, "DependOnService", registry.Key.GetStringsValue)
+	environment, environmentErr := valueOf(key, environmentValue, registry.Key.GetStringsValue)
+	start, startErr := valueOf(key, "Start", registry.Key.GetIntegerValue)
 	return agent.ServiceConfig{
 		Name:        name,
 		Description: description,
@@ -98,10 +121,6 @@ func readConfig(name string) (agent.ServiceConfig, error) {
 	}, errors.Join(lineErr, commandErr, descriptionErr, dependenciesErr, environmentErr, startErr)
 }
 
-func readDescription(name string) (string, error) {
-	return machineValue(servicesKey+name, "Description", registry.Key.GetStringValue)
-}
-
 func (system) ServicesDescribed(prefix string) (described []string, err error) {
 	err = withManager(windows.SC_MANAGER_ENUMERATE_SERVICE, func(manager *mgr.Mgr) error {
 		names, err := manager.ListServices()
@@ -109,7 +128,7 @@ func (system) ServicesDescribed(prefix string) (described []string, err error) {
 			return fmt.Errorf("list the services: %w", err)
 		}
 		for _, name := range names {
-			description, err := readDescription(name)
+			description, err := machineValue(servicesKey+name, descriptionValue, registry.Key.GetStringValue)
 			switch {
 			case errors.Is(err, fs.ErrPermission), errors.Is(err, registry.ErrUnexpectedType):
 				// Security products hide their services even from administrators. None of those is ours.
