@@ -48,7 +48,9 @@ func Install(dir string) (*Prefix, error) {
 		// Wine looks up the machine's own name as it boots. With no attempts, the C library asks no DNS server.
 		"RES_OPTIONS=attempts:0",
 	}}
-	err := inTurn(p.powerOn, func() error { return errors.Join(p.installDLL("bcryptprimitives"), p.Import(server2022), p.removeRootDrive()) }, p.Reboot)
+	err := inTurn(p.powerOn, func() error {
+		return errors.Join(p.installDLL("bcryptprimitives"), p.Import(server2022), p.removeRootDrive())
+	}, p.Reboot)
 	if err != nil {
 		p.Close()
 		return nil, err
