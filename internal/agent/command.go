@@ -115,6 +115,9 @@ func (c *command) live() hostspec.Live {
 // settle goes on converging until the gates open or patience ends. It stores nothing of the request,
 // so a command that outlives its connection cannot undo a newer one.
 func (c *command) settle(ctx context.Context, status hostspec.Status) (hostspec.Status, error) {
+	// The ordered pass is made. If the connection is cut, newer commands may finish the work and set a hold between
+	// the passes below, so these must tell drift from work, and respect a hold, as the service's do.
+	c.unattended = true
 	deadline := time.Now().Add(c.request.Patience)
 	for c.worthWaiting(status) || c.kubeletStopsSoon(ctx, deadline) {
 		if time.Now().After(deadline) {

@@ -63,7 +63,7 @@ type host struct {
 	addressesSeen []netip.Addr
 	// lostFile names a payload file that the last pass could not repair.
 	lostFile error
-	// unattended says that this process is the agent's service, and no command.
+	// unattended says that nobody has ordered this process's passes: it is the agent's service, or a command that waits.
 	unattended bool
 }
 
