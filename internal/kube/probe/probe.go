@@ -187,11 +187,17 @@ func (p Prober) judgeEvents(ctx context.Context, pod *corev1.Pod) error {
 	for _, event := range events.Items {
 		// containerd pulls the sandbox's image itself, and only its wording tells that failure from the others.
 		if strings.Contains(event.Message, "failed to get sandbox image") || strings.Contains(event.Message, "failed to pull") {
-			return fmt.Errorf("the probe pod's image cannot be pulled: %s", event.Message)
+			return fmt.Errorf("the probe pod's image cannot be pulled: %s", pullCause(event.Message, p.Image))
 		}
 		if tries += max(event.Count, 1); tries >= sandboxTries {
 			return fmt.Errorf("%w: %s", ErrFailed, event.Message)
 		}
 	}
 	return nil
+}
+
+// pullCause drops the many times that containerd names the image, which would push the cause out of a host's message.
+func pullCause(message, image string) string {
+	parts := strings.Split(message, `"`+image+`": `)
+	return parts[len(parts)-1]
 }
