@@ -19,9 +19,9 @@ OPENSHIFT_CRDS := \
 MONITORING_CRDS := $(addprefix example/prometheus-operator-crd/monitoring.coreos.com_,servicemonitors.yaml prometheusrules.yaml)
 
 PROGRAMS := bin/winch bin/winch-sandbox bin/oc-winch
-OPTIONAL_TOOLS := machine-api 0.1.0/winch windows/kubelet.exe wine ld ip /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool prometheus skopeo
+OPTIONAL_TOOLS := machine-api 0.1.0/winch windows/kubelet.exe wine ld ip /usr/sbin/sshd ssh-keygen pwsh kubelet kube-proxy kube-log-runner oc promtool prometheus skopeo docker-registry
 WINDOWS_PACKAGES := ./cmd/winch-agent/... ./internal/agent/... ./test/contract/... ./test/wine/...
-BENCH_PACKAGES   := ./internal/agent ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench ./test/realnode
+BENCH_PACKAGES   := ./internal/agent ./internal/agent/forwarder ./internal/ssh/remote ./internal/cli ./test/admission ./test/bench ./test/realnode
 GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
 
 .DEFAULT_GOAL := help
@@ -45,6 +45,7 @@ control-plane: bin/etcd bin/kube-apiserver bin/kubectl bin/crds.yaml ## Get only
 test: build ## Run all tests
 	go test -count=1 -vet=off -timeout 20m ./...
 	go test -C test/conformance/containerd -vet=off ./...
+	go test -C test/conformance/images -vet=off ./...
 	@missing=$$(for tool in $(OPTIONAL_TOOLS); do [ -x bin/$$tool ] || command -v $$tool >/dev/null || printf ' %s' $$tool; done); \
 	[ -z "$$missing" ] || echo "Skipped the tests that need:$$missing. On Debian, .ci/run installs them and runs all tests."
 

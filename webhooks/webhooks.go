@@ -45,5 +45,6 @@ func (v validator) handlers() map[string]admission.Handler {
 		"/instances":   handle("instances", v.instances),
 		"/node":        handle("node", v.node),
 		"/placement":   handle("placement", v.placement),
+		"/images":      handle("images", v.images),
 	}
 }

@@ -101,7 +101,8 @@ func (c *command) live() hostspec.Live {
 	asked, applied := c.request.Spec.Live, c.state.Live
 	live := hostspec.Live{Files: slices.Clone(asked.Files), TrustedRoots: asked.TrustedRoots, Keys: asked.Keys}
 	for _, file := range applied.Files {
-		if containsFold(asked.KeepFiles, file.Path) && !containsFold(pathsOf(asked.Files), file.Path) {
+		kept := slices.ContainsFunc(asked.KeepFiles, func(path string) bool { return within(file.Path, path) })
+		if kept && !containsFold(pathsOf(asked.Files), file.Path) {
 			live.Files = append(live.Files, file)
 		}
 	}

@@ -11,10 +11,11 @@ import (
 
 // desired is a spec together with the values of its placeholders.
 type desired struct {
-	core    *hostspec.Core
-	live    hostspec.Live
-	node    node
-	network builtNetwork
+	core      *hostspec.Core
+	live      hostspec.Live
+	node      node
+	network   builtNetwork
+	forwarder forwarderAccess
 }
 
 func orEmpty(core *hostspec.Core) *hostspec.Core {
@@ -31,6 +32,8 @@ func (d desired) expand(text string) string {
 	}
 	text = strings.ReplaceAll(text, hostspec.NodeName, d.node.Name)
 	text = strings.ReplaceAll(text, hostspec.NodeIP, d.node.IP.String())
+	text = strings.ReplaceAll(text, hostspec.ForwarderAddress, d.forwarder.Address)
+	text = strings.ReplaceAll(text, hostspec.ForwarderSecret, d.forwarder.Secret)
 	if d.network.ID == "" {
 		return text
 	}

@@ -21,8 +21,9 @@ func (p *pass) writeFiles(ctx context.Context) {
 		if needsNetwork(file) && p.network.ID == "" {
 			continue
 		}
-		// What depends on a new pod network is written under any hold, and is no repair.
-		rebuilt := needsNetwork(file) && (p.attached || !p.exists(file.Path))
+		// What depends on a new pod network or a new forwarder is written under any hold, and is no repair.
+		renewed := needsNetwork(file) && p.attached || needsForwarder(file) && p.forwarder != p.state.Forwarder
+		rebuilt := renewed || needsNetwork(file) && !p.exists(file.Path)
 		if p.paused && !rebuilt {
 			continue
 		}
@@ -31,13 +32,20 @@ func (p *pass) writeFiles(ctx context.Context) {
 		case file.Blob != nil && !p.isStored(want):
 			// This must fail no request: the operator may by now have only a newer file, which waits for a drain.
 			p.unwritten, p.lostFile = append(p.unwritten, file.Path), wrap(file.Path, errBlobMissing)
-		case !p.changeOrRepair(!needsNetwork(file) || !p.attached, hostspec.WriteFile.Of(file.Path), func() error { return p.writeFile(ctx, file, want) }):
+		case !p.changeOrRepair(!renewed, hostspec.WriteFile.Of(file.Path), func() error { return p.writeFile(ctx, file, want) }):
 			p.unwritten = append(p.unwritten, file.Path)
 		}
+	}
+	behind := func(file hostspec.File) bool { return needsForwarder(file) && containsFold(p.unwritten, file.Path) }
+	if !p.dry && p.forwarder != p.state.Forwarder && !slices.ContainsFunc(files, behind) {
+		p.state.Forwarder, p.unsaved = p.forwarder, true
 	}
 }
 
 func (p *pass) writeFile(ctx context.Context, file hostspec.File, hash string) error {
+	if needsForwarder(file) && p.forwarder == (forwarderAccess{}) {
+		return errNoForwarder
+	}
 	if err := p.endOrphanedHelpers(ctx, file.Path); err != nil {
 		return err
 	}

@@ -20,7 +20,8 @@ const (
 	// LogDir holds the agent's logs, where `oc adm node-logs` finds them.
 	LogDir = logDir + `\` + ServiceName
 
-	kubeletService = "kubelet"
+	kubeletService    = "kubelet"
+	containerdService = "containerd"
 	// mark starts the description of every service that Winch or upstream made.
 	mark = "OpenShift managed"
 
@@ -65,6 +66,8 @@ type host struct {
 	lostFile error
 	// unattended says that nobody has ordered this process's passes: it is the agent's service, or a command that waits.
 	unattended bool
+	// ownAccess is that of the forwarder which this process runs.
+	ownAccess forwarderAccess
 }
 
 func newHost(ctx context.Context, sys System) *host {

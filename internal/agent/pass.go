@@ -40,6 +40,9 @@ func (h *host) newPass(core *hostspec.Core, live hostspec.Live) *pass {
 	if !h.state.Network.Detached {
 		d.network = h.state.Network
 	}
+	if slices.ContainsFunc(live.Files, needsForwarder) {
+		d.forwarder = h.publishedAccess()
+	}
 	return &pass{host: h, desired: d, thorough: true, hold: h.state.Hold}
 }
 

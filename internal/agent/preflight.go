@@ -96,7 +96,7 @@ func (h *host) checkForeignServices(core *hostspec.Core) error {
 			continue
 		}
 		kind := hostspec.ApplyFailed
-		if service.Name == "containerd" {
+		if service.Name == containerdService {
 			kind = hostspec.ForeignContainerd
 		}
 		return problem(kind, "the host has a %s service that Winch did not install: uninstall it", service.Name)

@@ -20,7 +20,7 @@ func Serve(ctx context.Context, sys System) {
 	var lastFailure string
 	for ctx.Err() == nil {
 		// Before the lock, which the command that installs this service holds while it looks for the sign.
-		alive := h.showLife()
+		alive := errors.Join(h.startForwarder(ctx), h.showLife())
 		err := h.locked(ctx, func() error {
 			changed, err := h.refresh()
 			if err != nil {
@@ -30,7 +30,7 @@ func Serve(ctx context.Context, sys System) {
 			if thorough {
 				lastThorough = time.Now()
 			}
-			return h.converge(ctx, thorough)
+			return errors.Join(h.repairAccess(), h.converge(ctx, thorough))
 		})
 		switch err = errors.Join(alive, err, h.networkTrouble, h.lostFile); {
 		case err == nil || ctx.Err() != nil:

@@ -52,6 +52,8 @@ type state struct {
 	Network    builtNetwork `json:"network,omitzero"`
 	KeyOptions keyOptions   `json:"keyOptions,omitzero"`
 	Inventory  inventory    `json:"inventory"`
+	// Forwarder is the access that containerd's files were last written with.
+	Forwarder forwarderAccess `json:"forwarder,omitzero"`
 	// Hashes spares reading a file whose size and time are unchanged. Its keys are paths in lower case.
 	Hashes map[string]knownHash `json:"hashes"`
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -34,6 +35,7 @@ type visit struct {
 
 func (a *app) describeCommand() *cobra.Command {
 	var output format
+	var image string
 	command := &cobra.Command{
 		Use:   "describe HOST...",
 		Short: "Show a host's message, pending changes and timeline",
@@ -52,6 +54,10 @@ func (a *app) describeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if command.Flags().Changed("image") {
+			behind := func(host inventory.Host) bool { return host.Applied.Live != all.Fleet.Target.Live }
+			return a.describeImage(ctx, c, image, !operator.Down() && !slices.ContainsFunc(found, behind), output)
+		}
 		var views []description
 		for _, host := range found {
 			view := describe(all, host)
@@ -67,6 +73,7 @@ func (a *app) describeCommand() *cobra.Command {
 			return output.encode(a.Out, views)
 		}
 	})
+	command.Flags().StringVar(&image, "image", "", "show instead where the host pulls this image from")
 	output.bind(command)
 	return command
 }

@@ -80,6 +80,7 @@ func newCluster(t testing.TB, platform configv1.PlatformType) *world {
 	for _, kind := range []client.Object{&appsv1.Deployment{}, &corev1.Namespace{}, &corev1.ConfigMap{}, &corev1.Secret{}} {
 		builder.WithIndex(kind, "metadata.name", func(o client.Object) []string { return []string{o.GetName()} })
 	}
+	builder.WithIndex(&corev1.Pod{}, "spec.nodeName", func(o client.Object) []string { return []string{o.(*corev1.Pod).Spec.NodeName} })
 	w.WithWatch = builder.Build()
 	w.apply(w.openshift.Fixtures())
 	return w

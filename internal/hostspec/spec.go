@@ -45,7 +45,7 @@ type Log struct {
 // Live is applied at once, under running pods.
 type Live struct {
 	Files []File `json:"files,omitempty"`
-	// KeepFiles are paths whose content the cluster cannot give just now. The host keeps what it last applied there.
+	// KeepFiles are files or directories whose content the cluster cannot give just now. The host keeps what it last applied there.
 	KeepFiles []string `json:"keepFiles,omitempty"`
 	// KeepRoots says that TrustedRoots is incomplete: the host adds them and removes none.
 	KeepRoots bool `json:"keepRoots,omitempty"`

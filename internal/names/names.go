@@ -106,6 +106,8 @@ const (
 	TrustHostKey = Prefix + "trust-host-key"
 	// RetireKey, on the keyring, holds the comma-separated hashes of old keys to destroy. Winch removes it.
 	RetireKey = Prefix + "retire-key"
+	// DirectPulls, set to "true" on Image cluster, has containerd pull without the agent, as it must under upstream.
+	DirectPulls = Prefix + "direct-pulls"
 )
 
 // Now, as the value of RebootRequired or Maintenance on a record, has the drain start outside the window too.
@@ -113,6 +115,9 @@ const Now = "now"
 
 // DefaultPool is that of every host that names none.
 const DefaultPool = "default"
+
+// ImageSettings is the name of the one Image that counts.
+const ImageSettings = "cluster"
 
 // StartupTaint keeps pods off a Node until its host is fully configured. The autoscaler knows the prefix.
 const StartupTaint = "startup-taint.cluster-autoscaler.kubernetes.io/winch"

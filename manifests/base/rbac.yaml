@@ -10,10 +10,10 @@ metadata:
 rules:
   # What hosts are rendered from.
   - apiGroups: [config.openshift.io]
-    resources: [apiservers, infrastructures, networks, proxies, imagedigestmirrorsets, imagetagmirrorsets]
+    resources: [apiservers, infrastructures, networks, proxies, images, imagedigestmirrorsets, imagetagmirrorsets]
     verbs: [list, watch]
   - apiGroups: [operator.openshift.io]
-    resources: [networks]
+    resources: [networks, imagecontentsourcepolicies]
     verbs: [list, watch]
   - apiGroups: [machineconfiguration.openshift.io]
     resources: [machineconfigpools, machineconfigs, controllerconfigs]

@@ -130,6 +130,7 @@ webhooks:
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [configmaps, secrets, nodes, namespaces], operations: [CREATE, UPDATE]}
       - {apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE, UPDATE]}
+      - {apiGroups: [config.openshift.io], apiVersions: [v1], resources: [images], operations: [CREATE, UPDATE]}
       - {apiGroups: [machine.openshift.io], apiVersions: [v1beta1], resources: [machines], operations: [CREATE, UPDATE]}
     matchConditions:
       - name: not-an-operator-or-a-kubelet
@@ -145,6 +146,18 @@ webhooks:
           object.metadata.?labels.orValue({}).exists(key,
           key.startsWith('win') && key.matches('^(winch|win[a-z-]*(mach|conf))[^/]*/') &&
           (oldObject == null || oldObject.metadata.?labels[?key] != object.metadata.?labels[?key]))
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 2
+    admissionReviewVersions: [v1]
+
+  # Only warns, of registry settings that Windows nodes cannot follow, or that would cut them off from their pause image.
+  - name: images.windowsmachineconfig.openshift.io
+    clientConfig:
+      service: {name: winch-webhook, namespace: openshift-windows-machine-config-operator, path: /images}
+    rules:
+      - {apiGroups: [config.openshift.io], apiVersions: [v1], resources: [images, imagedigestmirrorsets, imagetagmirrorsets], operations: [CREATE, UPDATE]}
+      - {apiGroups: [operator.openshift.io], apiVersions: [v1alpha1], resources: [imagecontentsourcepolicies], operations: [CREATE, UPDATE]}
     failurePolicy: Ignore
     sideEffects: None
     timeoutSeconds: 2

@@ -81,7 +81,11 @@ func newWorld(t testing.TB) *world {
 	t.Cleanup(w.plane.Close)
 	w.Client = w.as(t, "")
 
-	needed := []string{"infrastructures.config.openshift.io", "machines.machine.openshift.io", "machinesets.machine.openshift.io"}
+	needed := []string{
+		"infrastructures.config.openshift.io", "machines.machine.openshift.io", "machinesets.machine.openshift.io",
+		"images.config.openshift.io", "imagedigestmirrorsets.config.openshift.io", "imagetagmirrorsets.config.openshift.io",
+		"imagecontentsourcepolicies.operator.openshift.io",
+	}
 	require.NoError(t, w.plane.InstallCRDs(ctx, w, slices.DeleteFunc(readObjects(t, filepath.Join(tools.Bin(), "crds.yaml")),
 		func(crd *unstructured.Unstructured) bool { return !slices.Contains(needed, crd.GetName()) })))
 	for _, name := range []string{names.MachineAPINamespace, names.ClusterAPINamespace} {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -58,6 +59,14 @@ func (w *world) placement(t *testing.T) {
 	in := func(namespace, name string) metav1.ObjectMeta {
 		return metav1.ObjectMeta{Namespace: namespace, Name: name}
 	}
+	warns("[pause-image]", admin.Create(t.Context(), &configv1.ImageDigestMirrorSet{
+		ObjectMeta: in("", "microsoft"),
+		Spec: configv1.ImageDigestMirrorSetSpec{ImageDigestMirrors: []configv1.ImageDigestMirrors{
+			{Source: "mcr.microsoft.com", Mirrors: []configv1.ImageMirror{"mirror.test"}, MirrorSourcePolicy: configv1.NeverContactSource},
+		}},
+	}, client.DryRunAll))
+	misspelt := &configv1.Image{ObjectMeta: metav1.ObjectMeta{Name: "other", Annotations: map[string]string{names.Prefix + "direct-pull": "true"}}}
+	warns("annotate image.config cluster", admin.Create(t.Context(), misspelt, client.DryRunAll))
 	set := func(field, key string) client.Patch {
 		return merge(`{"metadata":{"` + field + `":{"` + key + `":"true"}}}`)
 	}

@@ -82,7 +82,7 @@ func BenchmarkFleetChanges(b *testing.B) {
 		w.kubectl([]byte(mirrorSet), "apply", "-f", "-")
 		w.awaitHosts("the mirror", func(host *sandbox.Host) bool {
 			config, _ := host.ReadFile(`C:\k\containerd\registries\source.sandbox.test\hosts.toml`)
-			return strings.Contains(string(config), "mirror.sandbox.test")
+			return strings.Contains(string(config), "/mirrors/v2")
 		})
 	}), "s").AtMost(b, 5)
 	w.awaitReady(hosts)

@@ -23,25 +23,42 @@ func TestClusterSettingsReachEveryHost(t *testing.T) {
 	w.startPod(hosts[0], "web")
 
 	w.step("mirrors and their logins come and go with no drain", func(w world) {
-		const file = `C:\k\containerd\registries\source.sandbox.test\hosts.toml`
-		seen, login := w.witness(), base64.StdEncoding.EncodeToString([]byte("mirror:password"))
+		const file, rules = `C:\k\containerd\registries\source.sandbox.test\hosts.toml`, `C:\k\containerd\registry-rules.json`
+		const password = "the-mirrors-password"
+		seen, login := w.witness(), base64.StdEncoding.EncodeToString([]byte("mirror:"+password))
 		setLogins := func(auths string) {
 			w.kubectl("patch", "secret", "pull-secret", "-n", "openshift-config", "--type=merge", "-p",
 				fmt.Sprintf(`{"stringData":{".dockerconfigjson":%q}}`, `{"auths":{`+auths+`}}`))
 		}
 		w.apply(`{"apiVersion": "config.openshift.io/v1", "kind": "ImageDigestMirrorSet", "metadata": {"name": "mirror"},
 			"spec": {"imageDigestMirrors": [{"source": "source.sandbox.test/app", "mirrors": ["mirror.sandbox.test/app"]}]}}`)
-		w.awaitFile(file, "mirror.sandbox.test", true, hosts...)
+		w.awaitFile(rules, "mirror.sandbox.test", true, hosts...)
+		w.awaitFile(file, "127.0.0.1", true, hosts...)
 		setLogins(`"mirror.sandbox.test":{"auth":"` + login + `"}`)
+		w.awaitFile(rules, password, true, hosts...)
+		w.kubectl("annotate", "image.config", "cluster", sandbox.Prefix+"direct-pulls=true")
 		w.awaitFile(file, login, true, hosts...)
+		w.kubectl("annotate", "image.config", "cluster", sandbox.Prefix+"direct-pulls-")
+		w.awaitFile(file, "127.0.0.1", true, hosts...)
+		settings := config("config", "Image", "cluster", "", "")
+		saved := w.fetch(settings)
+		w.must(w.Client.Delete(w.t.Context(), saved))
+		for _, host := range hosts {
+			w.awaitHost(host, "Ready", "ClusterNotReady")
+			require.Contains(w.t, hostFile(host, rules), password, "the rules stay while one of their inputs is missing")
+			require.Contains(w.t, host.Show().Files, file)
+		}
+		w.mend(settings, saved)
 		setLogins("")
-		w.awaitFile(file, login, false, hosts...)
+		w.awaitFile(rules, password, false, hosts...)
 		w.kubectl("delete", "imagedigestmirrorset", "mirror")
 		for _, host := range hosts {
 			w.until("the mirror's file to go", func() bool { return !slices.Contains(host.Show().Files, file) })
 			require.Empty(w.t, host.Exposed(login))
+			require.Empty(w.t, host.Exposed(password))
 		}
 		require.Empty(w.t, w.logged(login))
+		require.Empty(w.t, w.logged(password))
 		w.awaitSettled(2)
 		seen.requireUndisturbed()
 	})

@@ -69,6 +69,7 @@ func Run(ctx context.Context, api client.Client, namespace, serverVersion string
 		{"cluster-api", c.clusterAPI, false},
 		{"list", c.list, false},
 		{"placement", c.placement, false},
+		{"images", c.images, false},
 		{"nodes", c.ofInventory(c.nodes), true},
 		{"hosts", c.ofInventory(c.hosts), true},
 		{"versions", c.ofInventory(c.versions), true},

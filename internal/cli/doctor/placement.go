@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +30,7 @@ func (c *checker) placement(ctx context.Context) error {
 		{core("Namespace"), client.MatchingFields{metav1.ObjectNameField: c.namespace}},
 		{appsv1.SchemeGroupVersion.WithKind("Deployment"), client.InNamespace(c.namespace)},
 		{machinev1beta1.GroupVersion.WithKind("Machine"), client.InNamespace(metav1.NamespaceAll)},
+		{configv1.GroupVersion.WithKind("Image"), client.InNamespace(metav1.NamespaceAll)},
 	}
 	for _, kind := range []schema.GroupVersionKind{core("ConfigMap"), core("Secret")} {
 		searches = append(searches, search{kind, client.InNamespace(c.namespace)}, search{kind, client.InNamespace(names.MachineAPINamespace)})

@@ -6,6 +6,7 @@ import (
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	operatorv1alpha1 "github.com/openshift/api/operator/v1alpha1"
 	monitoringv1 "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -33,6 +34,7 @@ func New() *runtime.Scheme {
 		machinev1beta1.Install,
 		mcfgv1.Install,
 		operatorv1.Install,
+		operatorv1alpha1.Install,
 		monitoringv1.AddToScheme,
 	)
 	utilruntime.Must(groups.AddToScheme(scheme))

@@ -40,6 +40,7 @@ var settings = map[string]setting{
 	names.RetireKey: {places: keyring, fix: "run oc winch retire-key KEY",
 		values: regexp.MustCompile(`^[\s,]*([0-9a-fA-F]{64}[\s,]*)+$`)},
 	names.AllowUnknownZone: {places: machineSet | anyMachine, fix: "annotate the MachineSet"},
+	names.DirectPulls:      {places: imageSettings, fix: "annotate image.config cluster"},
 	names.IgnoreLabel: {label: true, places: anyMachine, fix: `label the Machine, or its MachineSet's template, with the value "true"`,
 		values: regexp.MustCompile(`^(true|(?i:false|no|off|0))$`)},
 }

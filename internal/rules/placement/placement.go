@@ -24,6 +24,7 @@ const (
 	windowsNode
 	fleet
 	keyring
+	imageSettings
 	elsewhere
 
 	anyMachine = managedMachine | otherMachine
@@ -68,6 +69,8 @@ func placeOf(object *metav1.PartialObjectMetadata, namespace string) place {
 		return managedMachine
 	case kind == "Secret" && own && object.Name == names.KeyringSecret:
 		return keyring
+	case kind == "Image" && object.Name == names.ImageSettings:
+		return imageSettings
 	default:
 		return elsewhere
 	}

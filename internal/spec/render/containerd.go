@@ -4,11 +4,12 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/registries"
 	"github.com/winch-operator/winch/internal/spec/payload"
 )
 
 // PauseImage is the image that holds each pod's network.
-const PauseImage = "mcr.microsoft.com/oss/kubernetes/pause:3.9"
+const PauseImage = registries.PauseName
 
 const (
 	containerdService = "containerd"

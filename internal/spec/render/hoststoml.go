@@ -3,58 +3,62 @@ package render
 import (
 	"bytes"
 	"fmt"
-	"path"
 	"strings"
+
+	"github.com/winch-operator/winch/internal/hostspec"
 )
 
-const (
-	dockerHub    = "docker.io"
-	dockerHubAPI = "registry-1.docker.io"
-)
-
-// path spells a port as containerd does on Windows, where a name cannot hold a colon.
-func (r *registry) path() string {
-	dir := r.host
-	if name, port, found := strings.Cut(r.host, ":"); found {
-		dir = name + "_" + port + "_"
-	}
-	return registriesDir + `\` + dir + `\hosts.toml`
+// endpoint is one place where containerd looks for an image.
+type endpoint struct {
+	// url includes /v2. It is empty for the registry that the image names.
+	url           string
+	digestsOnly   bool
+	skipVerify    bool
+	authorization string
 }
 
-// hostsTOML is written by hand because the order of its tables is the mirrors' priority, and encoders sort them.
-func (r *registry) hostsTOML() []byte {
+// hostsTOML has containerd try endpoints in order, for one registry or, without a name, for all that have no file.
+// It is written by hand because the order of its tables counts, and encoders sort them.
+func hostsTOML(registry string, endpoints []endpoint) hostspec.File {
 	var text bytes.Buffer
-	// containerd always tries the top level last. Left out, that is the registry which the image names.
-	switch {
-	case r.blocked:
-		fmt.Fprintf(&text, "server = %q\n", r.mirrors[0].url())
-		r.mirrors[0].writeSettings(&text, "header")
-	case r.host != anyRegistry && r.host != dockerHub:
-		fmt.Fprintf(&text, "server = %q\noverride_path = true\n", mirror{host: r.host}.url())
+	// containerd tries the top level last. Left empty, that is the registry which the image names.
+	first, last := endpoints[:len(endpoints)-1], endpoints[len(endpoints)-1]
+	if last.url != "" {
+		fmt.Fprintf(&text, "server = %q\n", last.url)
+		last.writeSettings(&text, "header")
 	}
-	for _, mirror := range r.mirrors {
-		table := fmt.Sprintf("host.%q", mirror.url())
+	if len(first) == 0 {
+		text.WriteString("\n[host]\n") // Without this table containerd 1.7 passes over the file, and goes to the source.
+	}
+	for _, endpoint := range first {
+		table := fmt.Sprintf("host.%q", endpoint.url)
 		fmt.Fprintf(&text, "\n[%s]\n", table)
-		mirror.writeSettings(&text, table+".header")
+		endpoint.writeSettings(&text, table+".header")
 	}
-	return bytes.TrimLeft(text.Bytes(), "\n")
+	return hostspec.File{Path: registriesDir + `\` + directoryOf(registry) + `\hosts.toml`, Content: bytes.TrimLeft(text.Bytes(), "\n")}
 }
 
-func (m mirror) url() string {
-	host := m.host
-	if host == dockerHub {
-		host = dockerHubAPI
+// directoryOf spells a port as containerd does on Windows, where a name cannot hold a colon.
+func directoryOf(registry string) string {
+	if registry == "" {
+		return "_default"
 	}
-	return "https://" + path.Join(host, "v2", m.prefix)
+	if name, port, found := strings.Cut(registry, ":"); found {
+		return name + "_" + port + "_"
+	}
+	return registry
 }
 
-func (m mirror) writeSettings(text *bytes.Buffer, headerTable string) {
-	capabilities := `["pull"]`
-	if m.byTag {
-		capabilities = `["pull", "resolve"]`
+func (e endpoint) writeSettings(text *bytes.Buffer, headerTable string) {
+	capabilities := `["pull", "resolve"]`
+	if e.digestsOnly {
+		capabilities = `["pull"]`
 	}
 	fmt.Fprintf(text, "capabilities = %s\noverride_path = true\n", capabilities)
-	if m.login != "" {
-		fmt.Fprintf(text, "[%s]\nauthorization = %q\n", headerTable, "Basic "+m.login)
+	if e.skipVerify {
+		text.WriteString("skip_verify = true\n")
+	}
+	if e.authorization != "" {
+		fmt.Fprintf(text, "[%s]\nAuthorization = %q\n", headerTable, e.authorization)
 	}
 }

@@ -50,12 +50,13 @@ func Live(cluster snapshot.Snapshot) hostspec.Live {
 	if cluster.Platform == configv1.AzurePlatformType || cluster.Platform == "" {
 		addKubeconfig(azureKubeconfigPath, azureNodeManagerService, cluster.AzureNodeManager)
 	}
-	for _, registry := range registries(cluster.Mirrors, cluster.Logins) {
-		if cluster.Logins == nil {
-			keep(registry.path())
-		} else {
-			add(registry.path(), registry.hostsTOML())
-		}
+	switch images := cluster.Images; {
+	case images == nil:
+		keep(hostspec.RegistryRulesPath, registriesDir)
+	case images.Direct:
+		live.Files = append(live.Files, directPulls(images.Rules)...)
+	default:
+		live.Files = append(live.Files, forwardedPulls(images.Rules)...)
 	}
 	return live
 }

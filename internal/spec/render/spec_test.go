@@ -14,6 +14,7 @@ import (
 	kubeletv1 "k8s.io/kubelet/config/v1"
 
 	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/registries"
 	"github.com/winch-operator/winch/internal/spec/payload/payloadtest"
 	"github.com/winch-operator/winch/internal/spec/snapshot"
 )
@@ -28,7 +29,7 @@ func snapshotOn(platform configv1.PlatformType) snapshot.Snapshot {
 		}},
 	}
 	return snapshot.Snapshot{
-		Settings: settings, Platform: platform, APIServer: settings.APIServer, Logins: map[string]string{},
+		Settings: settings, Platform: platform, APIServer: settings.APIServer, Images: &snapshot.Images{Rules: &registries.Rules{}},
 		Bootstrap: &snapshot.Token{Bearer: "token", CA: []byte("api CA")}, KubeletCA: []byte("kubelet CA"),
 	}
 }
@@ -125,7 +126,7 @@ func TestRotationsAndMirrorsLeaveTheCoreAloneAndWhatIsNotIssuedIsKept(t *testing
 	assert.ElementsMatch(t, []string{trustBundlePath, exporterCertificatePath, exporterKeyPath, azureKubeconfigPath}, before.Live.KeepFiles)
 
 	cluster.KubeletCA, cluster.Bootstrap = []byte("rotated\r\n"), &snapshot.Token{Bearer: "new", CA: []byte("new")}
-	cluster.Trust, cluster.Mirrors = snapshot.Trust{Roots: [][]byte{{1}}}, mirrorCases
+	cluster.Trust, cluster.Images = snapshot.Trust{Roots: [][]byte{{1}}}, &snapshot.Images{Rules: mirrorCases()}
 	cluster.Exporter, cluster.AzureNodeManager = &snapshot.KeyPair{Key: []byte("key")}, &snapshot.Token{Bearer: "azure"}
 	after := specOf(t, cluster, release)
 	assert.Equal(t, before.Core, after.Core)

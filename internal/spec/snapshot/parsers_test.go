@@ -5,24 +5,19 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/winch-operator/winch/internal/registries"
 )
 
-const pullSecretSample = `{"auths": {"https://A.example/v1/": {"auth": "dTpwCg=="}, "b.example/team/": {"username": "u", "password": "p"}, "c.example": null}}`
-
 func TestLoginsAreReadAsPeopleWriteThem(t *testing.T) {
-	logins, err := parseLogins([]byte(pullSecretSample))
+	logins, _, err := parseLogins([]byte(`{"auths": {
+		"https://A.example/v1/": {"auth": "dTpwCg=="}, "b.example/team/": {"username": "u", "password": "p"}, "c.example": null,
+		"https://index.docker.io/v1/": {"identitytoken": "t"}, "http://z.example": {"auth": "eDp4"}, "z.example": {"auth": "dTpwOnE"}}}`))
 	require.NoError(t, err)
-	assert.Equal(t, map[string]string{"a.example": "dTpw", "b.example/team": "dTpw"}, logins)
-}
-
-func FuzzLoginsAreOnlyBase64(f *testing.F) {
-	f.Add([]byte(pullSecretSample))
-	f.Fuzz(func(t *testing.T, text []byte) {
-		logins, _ := parseLogins(text)
-		for _, login := range logins {
-			assert.Regexp(t, `^[A-Za-z0-9+/=]+$`, login)
-		}
-	})
+	plain := registries.Login{Username: "u", Password: "p"}
+	assert.Equal(t, map[string]registries.Login{
+		"a.example": plain, "b.example/team": plain, "c.example": {}, "docker.io": {IdentityToken: "t"}, "z.example": {Username: "u", Password: "p:q"},
+	}, logins)
 }
 
 func FuzzTrimmingIgnitionLosesNothingInUse(f *testing.F) {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/rules/images"
 	"github.com/winch-operator/winch/internal/spec/tlsprofile"
 )
 
@@ -48,9 +49,7 @@ type Snapshot struct {
 	// KubeletCA verifies the kubelet's clients.
 	KubeletCA []byte
 	Trust     Trust
-	Mirrors   []MirrorRule
-	// Logins are the pull secret's credentials, in base64, by registry or repository.
-	Logins map[string]string
+	Images    *Images
 	// Exporter and AzureNodeManager may rightly be absent: the cluster issues them once Winch has asked.
 	Exporter         *KeyPair
 	AzureNodeManager *Token
@@ -60,17 +59,16 @@ type Snapshot struct {
 
 // CanJoin reports whether the live inputs without which a new host cannot become a node are sound.
 func (s Snapshot) CanJoin() bool {
-	return s.APIServer != "" && s.Bootstrap != nil && s.KubeletCA != nil
+	return s.APIServer != "" && s.Bootstrap != nil && s.KubeletCA != nil && s.Images != nil
 }
 
 // Inputs are the kinds that a snapshot is read from.
 func Inputs() []client.Object {
-	return []client.Object{
+	return append(images.Kinds(),
 		&configv1.Infrastructure{}, &configv1.Network{}, &operatorv1.Network{}, &configv1.Proxy{}, &configv1.APIServer{},
-		&configv1.ImageDigestMirrorSet{}, &configv1.ImageTagMirrorSet{},
 		&mcfgv1.MachineConfigPool{}, &mcfgv1.MachineConfig{}, &mcfgv1.ControllerConfig{},
 		&corev1.Secret{}, &corev1.ConfigMap{},
-	}
+	)
 }
 
 // Read takes a snapshot. It fails only when the reader does: a broken input is among the snapshot's problems.
@@ -83,7 +81,7 @@ func Read(ctx context.Context, reader client.Reader, namespace string) (Snapshot
 		r.settings.Platform, r.settings.APIServer, r.settings.Proxy = r.Platform, r.APIServer, *r.proxy
 		r.Settings = &r.settings
 	}
-	err := r.take(ctx, r.bootstrapToken, r.controllerConfig, r.proxyTrust, r.mirrors, r.logins, r.exporterKeyPair, r.azureToken)
+	err := r.take(ctx, r.bootstrapToken, r.controllerConfig, r.proxyTrust, r.images, r.exporterKeyPair, r.azureToken)
 	if err != nil {
 		return Snapshot{}, err
 	}
@@ -129,5 +127,9 @@ func (r *reading) get(ctx context.Context, namespace, name string, object client
 
 // getSingleton reads one of the configuration objects that every cluster has, and that nothing makes again.
 func (r *reading) getSingleton(ctx context.Context, kind string, object client.Object) error {
-	return r.get(ctx, "", singleton, object, notReady("%s %q is missing; every cluster has one, so restore it from a backup", kind, singleton))
+	return r.get(ctx, "", singleton, object, missingSingleton(kind))
+}
+
+func missingSingleton(kind string) error {
+	return notReady("%s %q is missing; every cluster has one, so restore it from a backup", kind, singleton)
 }

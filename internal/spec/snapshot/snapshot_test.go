@@ -26,6 +26,7 @@ import (
 	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/registries"
 	"github.com/winch-operator/winch/internal/spec/render"
 	"github.com/winch-operator/winch/internal/spec/snapshot"
 )
@@ -38,6 +39,9 @@ const objects = `
 {apiVersion: config.openshift.io/v1, kind: Proxy, metadata: {name: cluster}, spec: {httpProxy: "http://u:hunter2@p.example"}, status: {httpProxy: "http://u:hunter2@p.example", noProxy: ".example.com, 10.0.0.0/16\n"}}
 {apiVersion: config.openshift.io/v1, kind: APIServer, metadata: {name: cluster}}
 {apiVersion: config.openshift.io/v1, kind: ImageTagMirrorSet, metadata: {name: a}, spec: {imageTagMirrors: [{source: s.example, mirrors: [z.example, a.example]}, {source: void.example, mirrorSourcePolicy: NeverContactSource}]}}
+{apiVersion: config.openshift.io/v1, kind: ImageDigestMirrorSet, metadata: {name: a}, spec: {imageDigestMirrors: [{source: s.example, mirrors: [new.example]}]}}
+{apiVersion: operator.openshift.io/v1alpha1, kind: ImageContentSourcePolicy, metadata: {name: a}, spec: {repositoryDigestMirrors: [{source: s.example, mirrors: [old.example, new.example]}]}}
+{apiVersion: config.openshift.io/v1, kind: Image, metadata: {name: cluster}, spec: {registrySources: {insecureRegistries: [z.example], blockedRegistries: [b.example]}}}
 {apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfigPool, metadata: {name: worker}, spec: {configuration: {name: rendered-worker-1}}}
 {apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: rendered-worker-x-2}, spec: {config: {}}}
 {apiVersion: machineconfiguration.openshift.io/v1, kind: MachineConfig, metadata: {name: rendered-worker-1}, spec: {config: {ignition: {version: 3.99.0}, novel: 1, storage: {files: [{path: /other, contents: null}, {path: /etc/kubernetes/cloud.conf, contents: {compression: null, source: "data:,a%20b"}}]}, systemd: {units: [{name: crio.service, contents: null}, {name: kubelet.service, contents: "ExecStartPre=x --cloud-provider=no\r\nExecStart=/kubelet \\\r\n --cloud-provider=external \\\n\\\n# --cloud-provider=no\n --cloud-config '/etc/kubernetes/cloud.conf'"}]}}}}
@@ -89,7 +93,10 @@ func TestNullsAndUnknownFieldsStopNothing(t *testing.T) {
 		Cloud: snapshot.Cloud{Provider: "external", Config: []byte("a b")},
 	}, cluster.Settings)
 	assert.Equal(t, &snapshot.Token{Bearer: "token", CA: authority}, cluster.Bootstrap)
-	assert.Equal(t, []snapshot.MirrorRule{{Source: "s.example", Mirrors: []string{"z.example", "a.example"}, ByTag: true}}, cluster.Mirrors)
+	assert.Equal(t, &snapshot.Images{Rules: &registries.Rules{
+		Sources:  map[string]registries.Source{"s.example": {ByDigest: []string{"old.example", "new.example"}, ByTag: []string{"z.example", "a.example"}}},
+		Insecure: []string{"z.example"}, Blocked: []string{"b.example"}, Logins: map[string]registries.Login{},
+	}}, cluster.Images)
 	assert.Empty(t, render.Live(cluster).KeepFiles)
 }
 
@@ -146,7 +153,7 @@ var inputs = []struct {
 	// settings and join say what is lost with it, and kept which files hosts then keep.
 	settings, join bool
 	kept           []string
-	// quiet says in which states the input is no problem.
+	// quiet says in which states the input is no problem. It is "off" for one that a cluster empties to switch it off.
 	quiet   []string
 	garbled []garbling
 }{
@@ -162,7 +169,6 @@ var inputs = []struct {
 		{old: "[{cidr: 10.132.0.0/14}]", new: "null", says: "hybrid overlay is off"},
 		{old: "9898", new: "70000", says: "a UDP port"},
 	}},
-	// A Proxy with neither spec nor status is how a cluster says that it has none.
 	{line: "kind: Proxy", name: "Proxy", settings: true, kept: []string{"ca-bundle.crt"}, quiet: []string{"off"}, garbled: []garbling{
 		{old: "p.example", new: `p\0`, says: "control character"},
 		{old: "http://", new: "", says: "not a URL"},
@@ -186,9 +192,13 @@ var inputs = []struct {
 		{old: "dG9rZW4K", new: garbage, says: "garbled"},
 		{old: "$CA", new: garbage, says: "ca.crt"},
 	}},
-	{line: "name: pull-secret", name: "pull-secret", kept: []string{"hosts.toml"}, garbled: []garbling{
+	{line: "kind: Image,", name: "image.config", join: true, kept: []string{"hosts.toml", "registry-rules.json"}, quiet: []string{"off"}, garbled: []garbling{
+		{old: "insecureRegistries", new: "allowedRegistries", says: "has both"},
+	}},
+	{line: "name: pull-secret", name: "pull-secret", join: true, kept: []string{"hosts.toml", "registry-rules.json"}, garbled: []garbling{
 		{old: "eyJhdXRocyI6e319", new: garbage, says: "not a Docker configuration"},
 		{old: "eyJhdXRocyI6e319", new: "e30=", says: "not a Docker configuration"},
+		{old: "eyJhdXRocyI6e319", new: garbledLogin("z.example"), says: `"z.example"`},
 	}},
 	{line: "name: trusted-ca", name: "trusted-ca", kept: []string{"ca-bundle.crt"}, garbled: []garbling{
 		{old: "$PEM", new: "hunter2", says: "no certificate"},
@@ -200,6 +210,15 @@ var inputs = []struct {
 	{line: "$AZURE", name: names.AzureNodeManager, kept: []string{"cloud-node-manager-kubeconfig"}, quiet: []string{"deleted", "emptied"}, garbled: []garbling{
 		{old: "$CA", new: garbage, says: "oc delete secret"},
 	}},
+}
+
+// garbledLogin is a pull secret in which someone has not encoded a login.
+func garbledLogin(registry string) string {
+	return base64.StdEncoding.EncodeToString(fmt.Appendf(nil, `{"auths": {%q: {"auth": "user:hunter2"}}}`, registry))
+}
+
+func TestAGarbledLoginThatNoMirrorUsesStopsNothing(t *testing.T) {
+	assert.Empty(t, read(t, "eyJhdXRocyI6e319", garbledLogin("s.example")).Problems)
 }
 
 func TestABrokenInputIsNamedAndHoldsBackOnlyWhatDependsOnIt(t *testing.T) {
@@ -248,12 +267,16 @@ func requireKept(t *testing.T, sound, live hostspec.Live, names []string) {
 	var delivered []hostspec.File
 	for _, file := range sound.Files {
 		if slices.Contains(names, file.Path[strings.LastIndex(file.Path, `\`)+1:]) {
-			kept = append(kept, file.Path)
+			path, _, _ := strings.Cut(file.Path, `\registries\`)
+			if path != file.Path {
+				path += `\registries`
+			}
+			kept = append(kept, path)
 		} else {
 			delivered = append(delivered, file)
 		}
 	}
-	require.ElementsMatch(t, kept, live.KeepFiles)
+	require.ElementsMatch(t, slices.Compact(kept), live.KeepFiles)
 	require.Equal(t, delivered, live.Files)
 	require.Equal(t, slices.Contains(names, "ca-bundle.crt"), live.KeepRoots)
 }

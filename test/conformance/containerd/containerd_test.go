@@ -39,36 +39,53 @@ func TestContainerdKnowsEverySetting(t *testing.T) {
 	assert.Equal(t, "io.containerd.runhcs.v1", cri.Runtimes[cri.DefaultRuntimeName].Type)
 }
 
-func TestContainerdResolvesEachMirrorCase(t *testing.T) {
-	hostsOf := hostsconfig.ConfigureHosts(t.Context(), hostsconfig.HostOptions{
-		HostDir: hostsconfig.HostDirFromRoot(filepath.Join(rendered, "registries")),
-	})
-	for source, want := range map[string][]string{
-		"ordered.example":      {"https://z.example/v2 digests", "https://a.example/v2 tags", "https://m.example/v2 digests", "https://ordered.example/v2 tags"},
-		"prefix.example":       {"https://m.example/v2/x digests", "https://prefix.example/v2 tags"},
-		"segment.example":      {"https://m.example/v2/segment.example digests", "https://segment.example/v2 tags"},
-		"port.example:5000":    {"https://m.example:8443/v2 tags Basic cG9ydDpwdw==", "https://port.example:5000/v2 tags"},
-		"docker.io":            {"https://m.example/v2/hub tags", "https://registry-1.docker.io/v2 tags"},
-		"sub.wildcard.example": {"https://m.example/v2/any digests", "https://sub.wildcard.example/v2 tags"},
-		"blocked.example": {
-			"https://private.example/v2/team digests Basic dGVhbTpwdw==", "https://m.example/v2 digests",
-			"https://private.example/v2/team digests Basic dGVhbTpwdw==",
-		},
-	} {
-		hosts, err := hostsOf(source)
-		require.NoError(t, err)
-		var tried []string
-		for _, host := range hosts {
-			serves := "digests"
-			if host.Capabilities.Has(docker.HostCapabilityResolve) {
-				serves = "tags"
-			}
-			parts := []string{host.Scheme + "://" + host.Host + host.Path, serves}
-			for _, values := range host.Header {
-				parts = append(parts, values...)
-			}
-			tried = append(tried, strings.Join(parts, " "))
+// endpoints lists what containerd tries for a registry, in order, given a directory of hosts.toml files.
+func endpoints(t *testing.T, dir, registry string) (tried []string) {
+	hosts, err := hostsconfig.ConfigureHosts(t.Context(), hostsconfig.HostOptions{
+		HostDir: hostsconfig.HostDirFromRoot(filepath.Join(rendered, dir)),
+	})(registry)
+	require.NoError(t, err)
+	for _, host := range hosts {
+		text := host.Scheme + "://" + host.Host + host.Path
+		if !host.Capabilities.Has(docker.HostCapabilityResolve) {
+			text += " digests"
 		}
-		assert.Equal(t, want, tried, source)
+		tried = append(tried, strings.TrimSpace(text+" "+host.Header.Get("Authorization")))
+	}
+	return tried
+}
+
+func TestContainerdKnowsOfNoSourceThatARuleForbids(t *testing.T) {
+	const (
+		mirrors = "http://127.0.0.1:1/mirrors/v2 Bearer secret"
+		source  = "http://127.0.0.1:1/source/v2 Bearer secret"
+		// Told to skip verification, containerd tries TLS first, and then the scheme that it was given.
+		insecure = "https://127.0.0.1:1/insecure-source/v2 Bearer secret"
+	)
+	for registry, want := range map[string][]string{
+		"ordered.example":   {mirrors, "https://ordered.example/v2"},
+		"port.example:5000": {mirrors, "https://port.example:5000/v2"},
+		"docker.io":         {mirrors, "https://registry-1.docker.io/v2"},
+		"other.example":     {"https://other.example/v2"},
+		"never.example":     {mirrors, source},
+		"partly.example":    {mirrors, source},
+		"blocked.example":   {source},
+		"lab.example":       {insecure, source},
+	} {
+		assert.Equal(t, want, endpoints(t, "registries", registry), registry)
+	}
+	assert.Equal(t, []string{mirrors, "https://sub.wildcard.example/v2"}, endpoints(t, "wildcard", "sub.wildcard.example"))
+	assert.Equal(t, []string{mirrors, source}, endpoints(t, "wildcard", "blocked.wildcard.example"))
+}
+
+func TestContainerdFindsMirrorsWithoutTheAgent(t *testing.T) {
+	for registry, want := range map[string][]string{
+		"ordered.example":   {"https://z.example/v2 digests", "https://a.example/v2", "https://m.example/v2/x digests", "https://ordered.example/v2"},
+		"port.example:5000": {"https://m.example:8443/v2 Basic cG9ydDpwdw==", "https://port.example:5000/v2"},
+		"docker.io":         {"https://lab.example/v2/hub", "https://registry-1.docker.io/v2"},
+		"never.example":     {"https://m.example:8443/v2/never digests Basic cG9ydDpwdw=="},
+		"partly.example":    {"https://m.example/v2 digests", "https://partly.example/v2"},
+	} {
+		assert.Equal(t, want, endpoints(t, "direct", registry), registry)
 	}
 }
