@@ -29,6 +29,9 @@ const (
 	ownerNamespaceLabel = "olm.owner.namespace"
 )
 
+// managedByLabel lets an administrator find all that the operator has applied.
+const managedByLabel = "app.kubernetes.io/managed-by"
+
 var clusterRole = rbacv1.SchemeGroupVersion.WithKind("ClusterRole")
 
 // admission keeps the webhook configuration and the admission policies.
@@ -75,6 +78,7 @@ func (a *admission) reconcile(ctx context.Context) (time.Duration, error) {
 	for _, object := range a.objects {
 		owned := object.DeepCopy()
 		owned.SetOwnerReferences(owners)
+		owned.SetLabels(labels.Merge(owned.GetLabels(), labels.Set{managedByLabel: names.Operator}))
 		if err := a.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(owned), client.FieldOwner(names.Operator), client.ForceOwnership); err != nil {
 			return 0, fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
 		}

@@ -79,6 +79,7 @@ func TestAHostJoinsFromTheBundle(t *testing.T) {
 	})
 
 	w.step("they come back when deleted, and pass to the next version's roles", func(w world) {
+		require.Equal(w.t, w.kubectl("get", admission, "-o", "name"), w.kubectl("get", admission, "-o", "name", "-l", "app.kubernetes.io/managed-by=winch"))
 		w.kubectl("delete", admission, "--all", "--wait=false")
 		awaitOwners(w, roles...)
 		w.must(w.Client.Create(w.t.Context(), &rbacv1.ClusterRole{ObjectMeta: madeFor("winch.v0.3.0", "winch.v0.3.0-0")}))
