@@ -77,8 +77,8 @@ func TestABadVariableIsOneClearLine(t *testing.T) {
 }
 
 func TestAMisspeltVariableIsNoticed(t *testing.T) {
-	t.Setenv("WINCH_MAX_UNAVAILBLE", "2")
+	t.Setenv("WINCH_MAXUNAVAILABLE", "2")
 	s, err := parse()
 	require.NoError(t, err)
-	assert.Equal(t, []string{"WINCH_MAX_UNAVAILBLE"}, s.unknownVariables)
+	assert.Equal(t, []string{"WINCH_MAXUNAVAILABLE"}, s.unknownVariables)
 }

@@ -60,7 +60,7 @@ func (a *app) describeCommand() *cobra.Command {
 		}
 		var views []description
 		for _, host := range found {
-			view := describe(all, host)
+			view := describe(all, host, c.namespace)
 			view.Operator = operator
 			views = append(views, view)
 		}
@@ -78,11 +78,12 @@ func (a *app) describeCommand() *cobra.Command {
 	return command
 }
 
-func describe(all inventory.Inventory, host inventory.Host) description {
-	key, _ := record.KeyOf(host.Object)
+func describe(all inventory.Inventory, host inventory.Host, namespace string) description {
+	holder := record.Holder(host.Object, namespace)
+	key, _ := record.KeyOf(holder)
 	view := description{
 		hostView: viewHost(all, host), Slot: host.Disruption.Slot, OfferedHostKey: host.OfferedHostKey, Timeline: []visit{},
-		Record: key.String() + " -n " + host.Object.GetNamespace(),
+		Record: key.String() + " -n " + holder.GetNamespace(),
 	}
 	for i, past := range host.History {
 		end := time.Now()

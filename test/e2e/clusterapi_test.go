@@ -103,6 +103,7 @@ func TestAMirroredMachineKeepsItsRecord(t *testing.T) {
 		awaitTwin(w, "state", false)
 		w.until("the Machine to follow its twin", func() bool { return w.record(host).State == "" })
 		require.Regexp(w.t, host.Machine+` .*Ready +UpToDate`, plugin(w, "status"))
+		require.Contains(w.t, plugin(w, "describe", host.Machine), "configmap/"+copyKey.Name+" -n "+copyKey.Namespace)
 		seen.requireUndisturbed()
 	})
 
