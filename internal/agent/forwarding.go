@@ -132,7 +132,7 @@ func (f *rulesFile) load() error {
 	}
 	var rules registries.Rules
 	if json.Unmarshal(data, &rules) != nil { // The error could quote a password.
-		return errors.New(hostspec.RegistryRulesPath + " is damaged")
+		return errors.New("the file " + hostspec.RegistryRulesPath + " is damaged")
 	}
 	f.rules, f.stamp = &rules, stamped(info, "")
 	return nil

@@ -61,7 +61,8 @@ func (c Config) Rules() *Rules {
 		mirrors := slices.DeleteFunc(scopes(rule.Mirrors), func(mirror string) bool { return !locationPattern.MatchString(mirror) })
 		// A rule that names no other place than its source is void, and so is its policy.
 		elsewhere := slices.ContainsFunc(mirrors, func(mirror string) bool { return mirror != scope })
-		if !elsewhere || !(locationPattern.MatchString(scope) || wildcardPattern.MatchString(scope)) {
+		isSource := locationPattern.MatchString(scope) || wildcardPattern.MatchString(scope)
+		if !elsewhere || !isSource {
 			continue
 		}
 		if rule.ByTag {

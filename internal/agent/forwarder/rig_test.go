@@ -109,8 +109,11 @@ func holding(content string) http.HandlerFunc {
 	}
 }
 
+// answer is closed when its test ends.
+type answer struct{ *http.Response }
+
 // send makes a request such as "HEAD /mirrors/v2/app/manifests/1", for the source unless it says otherwise.
-func (r *rig) send(line string, header ...string) *http.Response {
+func (r *rig) send(line string, header ...string) answer {
 	r.t.Helper()
 	method, target, _ := strings.Cut(line, " ")
 	path, query, _ := strings.Cut(target, "?")
@@ -123,10 +126,10 @@ func (r *rig) send(line string, header ...string) *http.Response {
 	response, err := http.DefaultTransport.RoundTrip(request)
 	require.NoError(r.t, err)
 	r.t.Cleanup(func() { _ = response.Body.Close() })
-	return response
+	return answer{response}
 }
 
-func (r *rig) resolve(repository string) *http.Response {
+func (r *rig) resolve(repository string) answer {
 	r.t.Helper()
 	return r.send("HEAD /mirrors/v2/" + repository + "/manifests/1")
 }
