@@ -148,7 +148,10 @@ func (w *world) strike() {
 			w.strikeHost(h)
 		}
 	}
-	w.struck++
+	if w.struck++; w.oneIn(8) {
+		w.pending++
+		w.after(w.seconds(1, 10), func() { w.pending--; w.changeLive() })
+	}
 }
 
 func (w *world) strikeFleet() {
@@ -160,9 +163,7 @@ func (w *world) strikeFleet() {
 			w.operator.fuse = 1 + w.IntN(12)
 		}
 	case 3:
-		w.live++
-		w.say(nil, "*** a live change")
-		w.publish()
+		w.changeLive()
 	case 4:
 		for range pick(w, []int{1, 1, 4}) {
 			if h := w.newHost(); w.operator != nil {
@@ -183,6 +184,22 @@ func (w *world) strikeFleet() {
 	case 10:
 		if w.undo != nil {
 			w.undo()
+		}
+	}
+}
+
+func (w *world) changeLive() {
+	w.live++
+	w.say(nil, "*** a live change")
+	w.publish()
+}
+
+// healthCheck deletes the Machines whose kubelet does not work.
+func (w *world) healthCheck() {
+	w.pending--
+	for _, h := range w.hosts {
+		if !h.key.Listed && !h.deleted && h.history.served && !h.kubeletReports() {
+			w.leave(h)
 		}
 	}
 }
@@ -269,6 +286,13 @@ func (w *world) cordon(h *host) {
 
 // release changes what all pools share, or one pool's own settings.
 func (w *world) release() {
+	if w.oneIn(3) {
+		w.pending++
+		w.after(w.seconds(5, 30), w.healthCheck)
+	}
+	if w.operator != nil && w.oneIn(4) {
+		w.operator.fuse = 1 + w.IntN(20)
+	}
 	p := pick(w, w.pools)
 	before := p.target
 	if w.oneIn(3) {

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	histories = flag.Uint64("histories", 12000, "how many histories to play")
+	histories = flag.Uint64("histories", 15000, "how many histories to play")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first history")
 )
 

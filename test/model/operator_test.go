@@ -24,7 +24,7 @@ type operator struct {
 	passes []*pass
 	// statusDue and proofDue say that the rollout's controller and the target's have been woken.
 	statusDue, proofDue bool
-	// fuse, if positive, is the number of writes after which this operator is killed.
+	// fuse, if positive, counts down, with each write, to the killing of this operator.
 	fuse int
 }
 
@@ -61,12 +61,12 @@ func (w *world) killOperator() {
 	w.after(w.seconds(1, 70), w.startOperator)
 }
 
-// wrote reports whether the operator outlives a write.
-func (op *operator) wrote() bool {
+// survives burns the fuse, and reports whether the operator is still alive.
+func (op *operator) survives() bool {
 	if op.fuse--; op.fuse == 0 {
 		op.killOperator()
 	}
-	return op.world.operator == op
+	return op.operator == op
 }
 
 func (op *operator) track(h *host) *pass {
@@ -111,7 +111,7 @@ func (op *operator) work() {
 			}
 		}
 		switch {
-		case op.world.operator != op:
+		case op.operator != op:
 			return
 		case op.statusDue && op.oneIn(due+1):
 			op.storeStatus()
@@ -127,7 +127,10 @@ func (op *operator) work() {
 }
 
 func (op *operator) storeStatus() {
-	op.statusDue = false
+	// The operator may be killed just before this write as well as just after.
+	if op.statusDue = false; !op.survives() {
+		return
+	}
 	op.ledger.SetPaused(op.paused)
 	status := op.ledger.Status()
 	if op.readOnly {
@@ -137,7 +140,7 @@ func (op *operator) storeStatus() {
 		if op.fleet = status; news {
 			op.say(nil, "stores", status.Data()["rollout"])
 		}
-		if !op.wrote() {
+		if !op.survives() {
 			return
 		}
 		op.ledger.Saved(status)
@@ -180,7 +183,7 @@ func (op *operator) joinCore(p *pool) revision {
 
 func (op *operator) later(moment time.Time, do func()) {
 	op.at(moment, func() {
-		if op.world.operator == op {
+		if op.operator == op {
 			do()
 		}
 	})

@@ -10,7 +10,7 @@ import (
 )
 
 // liveTime is ample for a host that answers to get a live change.
-const liveTime = 40 * time.Second
+const liveTime = 25 * time.Second
 
 // oracle holds the operator to its promises. It is told what happens in the world, and asks neither the ledger nor
 // the state machine, nor reads a host's record. Of the stored status it reads only the halts, as an administrator does.
@@ -53,6 +53,8 @@ type history struct {
 	// touched says that Winch has sent it something destructive since it was last open, and drained that it was
 	// found empty in maintenance.
 	touched, drained bool
+	// emptied says that it has been without pods since it was cordoned.
+	emptied bool
 	// unreported and unprobed say what it has yet to show since it was changed.
 	unreported, unprobed, probeRefused bool
 	// attempt is the move that it has not proved yet, if any.
@@ -198,7 +200,7 @@ func (o *oracle) retargeted(p *pool) {
 	}
 	o.waiveSoak(p.target.own)
 	o.failures = slices.DeleteFunc(o.failures, func(failed attempt) bool {
-		sharedAlone := failed.from.own == failed.to.own && failed.to.shared == p.target.shared
+		sharedAlone := failed.from.own == failed.to.own && failed.to.shared == p.target.shared && o.watched()
 		return failed.host.pool == p && !sharedAlone
 	})
 }
@@ -225,7 +227,9 @@ func (o *oracle) resumed() {
 func (o *oracle) operatorLost() {
 	for _, h := range o.hosts {
 		past := &h.history
-		past.touched = past.touched || (h.node.cordoned || !h.node.exists) && !h.node.pods || past.openedAt.Equal(o.now)
+		justOpened := past.openedAt.Equal(o.now)
+		past.touched = past.touched || past.emptied || (h.node.cordoned || !h.node.exists) && !h.node.pods || justOpened
+		past.unprobed = past.unprobed && (!justOpened || past.attempt.host != nil)
 	}
 }
 
@@ -321,6 +325,10 @@ func (o *oracle) atRest() {
 	flawed := false
 	for _, p := range o.pools {
 		flawed = flawed || p.target.flawed()
+		// A pool may start while the one before it has no host, and once started it does not stop.
+		if p.after != nil && !slices.ContainsFunc(o.hosts, func(h *host) bool { return h.pool == p.after && h.staying() }) {
+			o.proofs[scoped{p.target.shared, p}] = o.began
+		}
 	}
 	for _, h := range o.hosts {
 		o.follow(h)
@@ -352,8 +360,9 @@ func (o *oracle) follow(h *host) {
 		// A host that cannot be taken back holds up no later target.
 		o.trials = slices.DeleteFunc(o.trials, func(t trial) bool { return t.host == h && t.overtaken })
 	}
+	past.emptied = h.node.cordoned && (past.emptied || !h.node.pods)
 	past.drained = h.maintenance && (past.drained || h.node.cordoned && !h.node.pods)
-	if !past.unprobed && h.orders == 0 && h.core == past.attempt.to && h.serves() && o.watched() && !h.paused && !o.paused {
+	if !past.unprobed && h.orders == 0 && h.core == past.attempt.to && h.serves() && o.watched() && !h.unreachable && !h.paused && !o.paused {
 		if past.provedAt.IsZero() {
 			past.provedAt = o.now
 		} else if o.now.Sub(past.provedAt) > retryTime {

@@ -293,7 +293,7 @@ func (p *pass) store(o *sm.Observation, step sm.Step) bool {
 	if n != h.node {
 		p.oracle.patching(h, n)
 		h.node = n
-		if p.world.changed(h); !p.wrote() {
+		if p.world.changed(h); !p.survives() {
 			return false
 		}
 	}
@@ -315,7 +315,7 @@ func (p *pass) writeRecord(step sm.Step) bool {
 	if step.Event == sm.Restarted {
 		p.h.reboot = false
 	}
-	return p.wrote()
+	return p.survives()
 }
 
 // moves saves building the same state machine over and over.
