@@ -156,5 +156,5 @@ func (c *command) kubeletStopsSoon(ctx context.Context, deadline time.Time) bool
 	if !started || left <= 0 || c.state.Previous == nil || c.state.Hold == hostspec.HoldMaintenance {
 		return false
 	}
-	return poll(ctx, left, func() bool { return !c.isRunning(kubeletService) })
+	return poll(ctx, left, func() bool { return !c.sys.ServiceRuns(kubeletService) })
 }

@@ -58,7 +58,7 @@ func (p *pass) writeFile(ctx context.Context, file hostspec.File, hash string) e
 // endOrphanedHelpers ends the processes of an executable that have outlived their service.
 func (p *pass) endOrphanedHelpers(ctx context.Context, path string) error {
 	for _, service := range p.core.Services {
-		if containsFold(service.Helpers, path) && p.exists(path) && !p.isRunning(service.Name) {
+		if containsFold(service.Helpers, path) && p.exists(path) && !p.sys.ServiceRuns(service.Name) {
 			return p.sys.EndProcesses(ctx, path)
 		}
 	}

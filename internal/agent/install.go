@@ -97,8 +97,8 @@ func (h *host) runAgent(ctx context.Context, hash string) error {
 	if err := h.sys.StartService(ctx, ServiceName); err != nil {
 		return err
 	}
-	poll(ctx, aliveTimeout, func() bool { return h.exists(aliveFile) || !h.isRunning(ServiceName) })
-	if !h.exists(aliveFile) || !h.isRunning(ServiceName) {
+	poll(ctx, aliveTimeout, func() bool { return h.exists(aliveFile) || !h.sys.ServiceRuns(ServiceName) })
+	if !h.exists(aliveFile) || !h.sys.ServiceRuns(ServiceName) {
 		return errors.New("it started and gave no sign of life")
 	}
 	return nil

@@ -99,7 +99,7 @@ func (p *pass) followHNS(ctx context.Context) {
 		return
 	}
 	for _, service := range p.core.Services {
-		stale := known != 0 && service.After == hostspec.PodNetworkGate && p.isRunning(service.Name)
+		stale := known != 0 && service.After == hostspec.PodNetworkGate && p.sys.ServiceRuns(service.Name)
 		if stale && !p.repair(hostspec.RefreshProxy.Of(service.Name), func() error { return p.stop(ctx, service.Name) }) {
 			return
 		}

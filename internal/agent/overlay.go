@@ -26,7 +26,7 @@ func isOverlay(service hostspec.Service) bool {
 
 func (h *host) overlayRuns() bool {
 	return slices.ContainsFunc(orEmpty(h.state.Core).Services, func(service hostspec.Service) bool {
-		return isOverlay(service) && h.isRunning(service.Name)
+		return isOverlay(service) && h.sys.ServiceRuns(service.Name)
 	})
 }
 

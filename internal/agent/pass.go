@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 )
@@ -110,6 +111,7 @@ func (p *pass) change(what hostspec.Change, act func() error) bool {
 	if !p.check(wrap("could not "+what.String(), act())) {
 		return false
 	}
+	p.lastBusy = time.Now()
 	p.log.Info("changed the host", "change", what.String())
 	return true
 }

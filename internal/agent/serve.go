@@ -10,19 +10,28 @@ import (
 const (
 	passInterval     = time.Second
 	thoroughInterval = 30 * time.Second
+	// After calmTime with nothing to do, a pass is made each calmInterval, or as soon as a service or the state changes.
+	calmTime, calmInterval = 15 * time.Second, 5 * time.Second
 )
 
 // Serve is the body of the agent's service. It holds the host to its stored spec until ctx ends, with no operator.
 func Serve(ctx context.Context, sys System) {
 	h := newHost(ctx, sys)
 	h.unattended, h.trusted = true, true
-	var lastThorough time.Time
+	var lastPass, lastThorough time.Time
 	var lastFailure string
 	for ctx.Err() == nil {
 		// Before the lock, which the command that installs this service holds while it looks for the sign.
 		alive := errors.Join(h.startForwarder(ctx), h.showLife())
 		err := h.locked(ctx, func() error {
+			if time.Since(h.lastBusy) > calmTime && time.Since(lastPass) < calmInterval && h.isUnchanged() {
+				return nil
+			}
+			lastPass = time.Now()
 			changed, err := h.refresh()
+			if changed {
+				h.lastBusy = lastPass
+			}
 			if err != nil {
 				return err
 			}
@@ -32,7 +41,10 @@ func Serve(ctx context.Context, sys System) {
 			}
 			return errors.Join(h.repairAccess(), h.converge(ctx, thorough))
 		})
-		switch err = errors.Join(alive, err, h.networkTrouble, h.lostFile); {
+		if err = errors.Join(alive, err, h.networkTrouble, h.lostFile); err != nil || !h.allRunning {
+			h.lastBusy = time.Now()
+		}
+		switch {
 		case err == nil || ctx.Err() != nil:
 			lastFailure = ""
 		case err.Error() != lastFailure:
@@ -41,6 +53,16 @@ func Serve(ctx context.Context, sys System) {
 		}
 		h.rest(ctx, passInterval)
 	}
+}
+
+// isUnchanged is the little that a calm host is asked each second. It needs the lock.
+func (h *host) isUnchanged() bool {
+	for name := range h.state.Boot.Runs {
+		if !h.sys.ServiceRuns(name) {
+			return false
+		}
+	}
+	return h.stateStamp() == h.stamp
 }
 
 func (h *host) showLife() error {

@@ -15,11 +15,6 @@ func sameConfig(a, b ServiceConfig) bool {
 		slices.EqualFunc(a.DependsOn, b.DependsOn, strings.EqualFold) && slices.Equal(a.Environment, b.Environment)
 }
 
-func (h *host) isRunning(name string) bool {
-	service, err := h.sys.Service(name)
-	return err == nil && service.Running
-}
-
 // stop stops a service after the marked services that depend on it.
 func (h *host) stop(ctx context.Context, name string) error {
 	marked, err := h.sys.ServicesDescribed(mark)
@@ -39,7 +34,7 @@ func (h *host) stopAmong(ctx context.Context, name string, others []string) erro
 		}
 	}
 	// In maintenance, a service that its administrator has stopped must stay so.
-	if h.state.Hold != hostspec.HoldMaintenance || h.isRunning(name) {
+	if h.state.Hold != hostspec.HoldMaintenance || h.sys.ServiceRuns(name) {
 		h.forgetRun(name)
 	}
 	return wrap("stopping "+name, ignoreAbsent(h.sys.StopService(ctx, name)))
@@ -70,7 +65,7 @@ func (p *pass) removeStrayServices(ctx context.Context) {
 // so a kill at any point leads to the same restart.
 func (p *pass) stopOutdatedServices(ctx context.Context) {
 	for _, service := range p.core.Services {
-		if p.state.Started[service.Name] != p.fingerprint(service) && p.isRunning(service.Name) {
+		if p.state.Started[service.Name] != p.fingerprint(service) && p.sys.ServiceRuns(service.Name) {
 			p.change(hostspec.StopService.Of(service.Name), func() error { return p.stop(ctx, service.Name) })
 		}
 	}

@@ -47,6 +47,8 @@ type Files interface {
 // Services is the service manager.
 type Services interface {
 	Service(name string) (ServiceState, error)
+	// ServiceRuns costs less than Service. It is false for one that is absent or cannot be asked.
+	ServiceRuns(name string) bool
 	// ServicesDescribed names the services whose description starts with prefix.
 	ServicesDescribed(prefix string) ([]string, error)
 	// PutService creates or redefines a service, and leaves it running or stopped as it is.

@@ -20,6 +20,7 @@ var awkward = []string{`--cert-dir=c:\var\lib\kubelet\pki\`, `two words\`, `say 
 var servicePromises = []promise{
 	{name: "an absent service is ErrNotExist to every call", check: func(t *testing.T, h host) {
 		assert.ErrorIs(t, second(h.Service("absent")), fs.ErrNotExist)
+		assert.False(t, h.ServiceRuns("absent"))
 		assert.ErrorIs(t, h.StartService(t.Context(), "absent"), fs.ErrNotExist)
 		assert.ErrorIs(t, h.StopService(t.Context(), "absent"), fs.ErrNotExist)
 		assert.ErrorIs(t, h.DeleteService("absent"), fs.ErrNotExist)

@@ -17,7 +17,7 @@ import (
 const (
 	boots = 3
 	// settling outlasts the work that follows a boot. idleTime holds two of the agent's thorough passes.
-	settling, idleTime = 5 * time.Second, time.Minute
+	settling, idleTime = 20 * time.Second, time.Minute
 )
 
 // BenchmarkRealNode compares the agent with a script that starts the same programs. Neither has an operator.

@@ -45,6 +45,12 @@ func (p *Process) Service(name string) (state agent.ServiceState, err error) {
 	return state, err
 }
 
+// ServiceRuns implements agent.Services.
+func (p *Process) ServiceRuns(name string) bool {
+	state, _ := p.Service(name)
+	return state.Running
+}
+
 // ServicesDescribed implements agent.Services.
 func (p *Process) ServicesDescribed(prefix string) (names []string, err error) {
 	err = p.call(func(h *Host) error {

@@ -90,7 +90,12 @@ func (system) Service(name string) (state agent.ServiceState, err error) {
 	return state, err
 }
 
-// queryService gives the status of one of Windows' own services, which a host may lack.
+func (system) ServiceRuns(name string) bool {
+	status, _, _ := queryService(name)
+	return status.State == svc.Running
+}
+
+// queryService gives the status of a service that the host may lack.
 func queryService(name string) (status svc.Status, found bool, err error) {
 	err = withService(name, windows.SERVICE_QUERY_STATUS, func(service *mgr.Service) (err error) {
 		status, err = service.Query()
