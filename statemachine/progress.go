@@ -38,7 +38,8 @@ type Disruption struct {
 	Revision string `json:"revision,omitempty"`
 	// Dropped is the one that it is going back from, and may still have.
 	Dropped string `json:"dropped,omitempty"`
-	// Slot says that the turn closes the node, and so counts against the budget. Since is when it began.
+	// Slot says that the turn closes the node, and so counts against the budget. Since is when it began, and
+	// from the end of the drain on, when that ended.
 	Slot  bool      `json:"slot,omitempty"`
 	Since time.Time `json:"since,omitzero"`
 	// HadNode says that the Node existed as the change began.
@@ -98,7 +99,7 @@ func (o *Observation) After(step Step) Progress {
 	case MarkDrained:
 		d.Phase = Drained
 	case Begin:
-		d.Phase, d.HadNode = Proving, o.Node.Exists
+		d.Phase, d.HadNode, d.Since = Proving, o.Node.Exists, o.Now
 		if d.Revision != "" {
 			p.Failed = ""
 		}

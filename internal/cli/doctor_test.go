@@ -71,14 +71,24 @@ func (w *world) enableFIPS() {
 	alter(w, &configs.Items[0], func(config *mcfgv1.MachineConfig) { config.Spec.FIPS = true })
 }
 
-func (w *world) healthCheck(selector map[string]string, startup *metav1.Duration, notReady time.Duration) {
-	w.create(&machinev1beta1.MachineHealthCheck{
+func (w *world) healthCheck(selector map[string]string, startup *metav1.Duration, notReady time.Duration, edits ...func(*machinev1beta1.MachineHealthCheckSpec)) {
+	check := &machinev1beta1.MachineHealthCheck{
 		ObjectMeta: metav1.ObjectMeta{Namespace: names.MachineAPINamespace, Name: "check"},
 		Spec: machinev1beta1.MachineHealthCheckSpec{
 			Selector: metav1.LabelSelector{MatchLabels: selector}, NodeStartupTimeout: startup,
 			UnhealthyConditions: []machinev1beta1.UnhealthyCondition{{Type: corev1.NodeReady, Timeout: metav1.Duration{Duration: notReady}}},
 		},
-	})
+	}
+	for _, edit := range edits {
+		edit(&check.Spec)
+	}
+	w.create(check)
+}
+
+func selecting(key string, operator metav1.LabelSelectorOperator, values ...string) func(*machinev1beta1.MachineHealthCheckSpec) {
+	return func(spec *machinev1beta1.MachineHealthCheckSpec) {
+		spec.Selector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: key, Operator: operator, Values: values}}
+	}
 }
 
 func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
@@ -182,7 +192,21 @@ func TestDoctorNamesEachFaultWithItsFix(t *testing.T) {
 		{"two minors behind", "FAIL versions", fleet(func(f *record.Fleet) { f.KubeletVersion = "v1.32.9+abc" })},
 		{"default startup timeout", "FAIL health-checks .*nodeStartupTimeout is 10m", func(w *world) { w.healthCheck(workers, nil, time.Hour) }},
 		{"short reboot timeout", "FAIL health-checks .*during a reboot", func(w *world) { w.healthCheck(nil, &metav1.Duration{}, 5*time.Minute) }},
-		{"generous check", "", func(w *world) { w.healthCheck(workers, &metav1.Duration{Duration: 20 * time.Minute}, 10*time.Minute) }},
+		{"generous check", "", func(w *world) {
+			w.healthCheck(workers, &metav1.Duration{Duration: 20 * time.Minute}, 10*time.Minute, selecting(names.DisruptedLabel, "DoesNotExist"))
+		}},
+		{"exclusion by value", "", func(w *world) {
+			w.healthCheck(workers, &metav1.Duration{}, time.Hour, selecting(names.DisruptedLabel, "NotIn", "true"))
+		}},
+		{"no exclusion", `FAIL health-checks MachineHealthCheck check does not leave out .*"key":"spot".*disrupted","operator":"DoesNotExist"`, func(w *world) {
+			w.healthCheck(workers, &metav1.Duration{}, time.Hour, selecting("spot", "DoesNotExist"))
+		}},
+		{"exclusion of another value", "FAIL health-checks .*does not leave out", func(w *world) {
+			w.healthCheck(workers, &metav1.Duration{}, time.Hour, selecting(names.DisruptedLabel, "NotIn", "yes"))
+		}},
+		{"check for spot instances", "", func(w *world) {
+			w.healthCheck(workers, &metav1.Duration{}, 0, func(spec *machinev1beta1.MachineHealthCheckSpec) { spec.UnhealthyConditions[0].Type = "Terminating" })
+		}},
 		{"Linux check", "", func(w *world) { w.healthCheck(map[string]string{names.MachineSetLabel: "linux"}, nil, time.Second) }},
 		{"no exporter Service", "warn monitoring", remove(&corev1.Service{ObjectMeta: own(names.ExporterService)})},
 	} {

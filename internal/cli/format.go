@@ -57,6 +57,19 @@ func (f *format) encode(out io.Writer, value any) error {
 	return err
 }
 
+// encodeAll prints documents as a stream, which `oc apply` reads in either format.
+func (f *format) encodeAll(out io.Writer, values ...any) error {
+	for i, value := range values {
+		if i > 0 && f.name != jsonFormat {
+			say(out, "---")
+		}
+		if err := f.encode(out, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // escapeControls spells out what the encoders let through and terminals obey: 8-bit controls and direction marks.
 func escapeControls(document []byte) []byte {
 	escaped := make([]byte, 0, len(document))

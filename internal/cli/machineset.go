@@ -15,6 +15,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/cli/derive"
 	"github.com/winch-operator/winch/internal/cli/words"
+	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/rules/finding"
 	"github.com/winch-operator/winch/internal/rules/machineset"
@@ -23,6 +24,7 @@ import (
 func (a *app) machineSetCommand() *cobra.Command {
 	output := format{name: yamlFormat}
 	var from string
+	var healthCheck bool
 	var options derive.Options
 	var command *cobra.Command
 	command = &cobra.Command{
@@ -34,16 +36,26 @@ func (a *app) machineSetCommand() *cobra.Command {
 		RunE: a.connected(func(ctx context.Context, c *connection, args []string) error {
 			options.Name, options.Image = strings.TrimSpace(strings.Join(args, "")), strings.TrimSpace(options.Image)
 			options.Windows = strings.TrimSpace(options.Windows)
-			set, err := a.deriveMachineSet(ctx, c, canonical(from), options, command.Flags().Changed("replicas"))
+			given := command.Flags().Changed
+			if healthCheck && options.Name != "" && !slices.ContainsFunc([]string{"from", "image", "windows", "instance-type", "replicas"}, given) {
+				var set machinev1beta1.MachineSet
+				if err := c.Get(ctx, client.ObjectKey{Namespace: names.MachineAPINamespace, Name: options.Name}, &set); client.IgnoreNotFound(err) != nil {
+					return err
+				}
+				if inventory.ManagedSet(&set) {
+					say(a.ErrOut, "MachineSet %s exists, so this is only its health check", set.Name)
+					return output.encode(a.Out, healthCheckOf(&set))
+				}
+			}
+			set, err := a.deriveMachineSet(ctx, c, canonical(from), options, given("replicas"))
 			if err != nil {
 				return err
 			}
-			// The MachineSet type would print an empty status too.
-			return output.encode(a.Out, struct {
-				metav1.TypeMeta
-				Metadata metav1.ObjectMeta             `json:"metadata"`
-				Spec     machinev1beta1.MachineSetSpec `json:"spec"`
-			}{set.TypeMeta, set.ObjectMeta, set.Spec})
+			document := manifest[machinev1beta1.MachineSetSpec]{set.TypeMeta, set.ObjectMeta, set.Spec}
+			if !healthCheck {
+				return output.encode(a.Out, document)
+			}
+			return output.encodeAll(a.Out, document, healthCheckOf(set))
 		}),
 	}
 	output.bind(command)
@@ -54,7 +66,21 @@ func (a *app) machineSetCommand() *cobra.Command {
 		"The image's Windows Server release: "+strings.Join(derive.Releases(), ", ")+" (default: what its name shows, or "+derive.DefaultRelease+")")
 	flags.StringVar(&options.InstanceType, "instance-type", "", "Instance type on AWS, Azure or GCP (default: the Linux one)")
 	flags.Int32Var(&options.Replicas, "replicas", 1, "Number of Machines; a MachineSet that exists keeps its own unless this is given")
+	flags.BoolVar(&healthCheck, "health-check", false,
+		"Add a MachineHealthCheck that spares the Machines which Winch takes down; with only the name of a MachineSet that exists, print just that")
 	return command
+}
+
+// manifest is an object without the empty status that its own type would print.
+type manifest[Spec any] struct {
+	metav1.TypeMeta
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Spec     Spec              `json:"spec"`
+}
+
+func healthCheckOf(set *machinev1beta1.MachineSet) manifest[machinev1beta1.MachineHealthCheckSpec] {
+	check := derive.HealthCheck(set)
+	return manifest[machinev1beta1.MachineHealthCheckSpec]{check.TypeMeta, check.ObjectMeta, check.Spec}
 }
 
 func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, options derive.Options, rescale bool) (*machinev1beta1.MachineSet, error) {

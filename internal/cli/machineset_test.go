@@ -64,6 +64,21 @@ func TestADerivedMachineSetDrawsNoFindingEvenWhenAutoscaledFromZero(t *testing.T
 	}
 }
 
+func TestAHealthCheckComesWithANewMachineSetOrAloneAndSatisfiesTheDoctor(t *testing.T) {
+	documents := bytes.Split(withWorkers(t, configv1.GCPPlatformType).stdout("machineset", "win", "--replicas", "5", "--health-check"), []byte("---\n"))
+	require.Len(t, documents, 2)
+	assert.Contains(t, string(documents[0]), "kind: MachineSet\n")
+	assert.Contains(t, string(documents[1]), "maxUnhealthy: 40%\n")
+
+	w := healthyWorld(t)
+	var check machinev1beta1.MachineHealthCheck
+	require.NoError(t, yaml.UnmarshalStrict(w.stdout("machineset", "win", "--health-check"), &check))
+	assert.Equal(t, "win", check.Spec.Selector.MatchLabels[names.MachineSetLabel])
+	assert.Equal(t, "1", check.Spec.MaxUnhealthy.String(), "a percentage of one Machine would allow no repair")
+	w.create(&check)
+	w.ok("doctor")
+}
+
 func TestDerivingKeepsUnknownFieldsAndPassesOverUnsuitablePools(t *testing.T) {
 	w := withWorkers(t, configv1.GCPPlatformType)
 	rewrite := func(set *machinev1beta1.MachineSet, from, to string) {

@@ -148,6 +148,15 @@ func TestDisruptedLabelGoesAfterTwoHoursOutsideMaintenance(t *testing.T) {
 	}
 }
 
+func TestDisruptedLabelCoversARestartAfterALongDrain(t *testing.T) {
+	r := newRig(t).annotate(names.RebootRequired, "true").runUntil(statemachine.Drain)
+	<-r.ended
+	r.clock.Step(3 * time.Hour)
+	r.runUntil(statemachine.Reboot)
+	<-r.ended
+	require.Contains(t, r.machine().Labels, names.DisruptedLabel)
+}
+
 func TestAddressThatWorkedIsDialledFirst(t *testing.T) {
 	r := newRig(t)
 	r.answer, r.dialled = func(address string) error { return map[string]error{"127.0.0.2": syscall.EHOSTUNREACH}[address] }, nil

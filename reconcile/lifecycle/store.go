@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -107,13 +108,20 @@ func (p *pass) writeRecord(ctx context.Context) error {
 	if err := p.record.Write(p.edited); err != nil {
 		return err
 	}
-	d := p.record.Disruption
-	p.source.MarkDisrupted(p.edited, d.Slot && (p.switchedOn(names.Maintenance) || !p.reachedOrWake(d.Since.Add(shieldTime))))
+	p.source.MarkDisrupted(p.edited, p.shielded())
 	if err := p.patchRecord(ctx); err != nil {
 		return err
 	}
 	p.stored = p.record
 	return nil
+}
+
+// shielded reports whether health checks are to leave the Machine out. The time starts over after the drain and with
+// each state, so that a long drain or a long install does not use up what the restart needs.
+func (p *pass) shielded() bool {
+	d := p.record.Disruption
+	from := slices.MaxFunc([]time.Time{d.Since, p.record.Since}, time.Time.Compare)
+	return d.Slot && (p.switchedOn(names.Maintenance) || !p.reachedOrWake(from.Add(shieldTime)))
 }
 
 func (p *pass) patchRecord(ctx context.Context) error {

@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	"github.com/stretchr/testify/require"
@@ -17,6 +19,7 @@ import (
 
 	"github.com/winch-operator/winch/test/sandbox"
 	"github.com/winch-operator/winch/test/sandbox/openshift"
+	"github.com/winch-operator/winch/test/simhost"
 )
 
 // generate gives the MachineSet "win" as `oc winch machineset` prints it.
@@ -87,8 +90,39 @@ func TestRealControllersRunAMachineSet(t *testing.T) {
 		require.Empty(w.t, early())
 	})
 
-	w.step("a health check replaces a dead Machine, and the replacement joins", func(w world) {
+	w.step("the printed health check spares a Machine that Winch restarts, and doctor mends one that would not", func(w world) {
 		w.apply(healthCheck)
+		out, err := w.Command(w.t.Context(), "oc-winch", "doctor").Output()
+		require.Error(w.t, err)
+		fix := regexp.MustCompile("MachineHealthCheck win does not leave out(?s:.*?)`oc (patch .*) -p '(.*)'`").FindSubmatch(out)
+		require.NotNil(w.t, fix, "%s", out)
+		w.kubectl(append(strings.Fields(string(fix[1])), "-p", string(fix[2]))...)
+		out, _ = w.Command(w.t.Context(), "oc-winch", "doctor").Output()
+		require.NotContains(w.t, string(out), "does not leave out")
+
+		printed, err := w.Command(w.t.Context(), "oc-winch", "machineset", "win", "--health-check").Output()
+		w.must(err)
+		w.kubectl("delete", "machinehealthcheck", "win", "-n", sandbox.MachineNamespace)
+		w.apply(strings.ReplaceAll(string(printed), "15m0s", "2s"))
+		w.kubectl("delete", "pdb", "shop")
+		host := w.machineHosts(3)[0]
+		host.Tune(func(k *simhost.Knobs) { k.RebootTime = time.Hour })
+		w.winch("reboot " + host.Machine)
+		w.until("the Node to be down for twice the check's timeout", func() bool {
+			return slices.ContainsFunc(w.node(host).Status.Conditions, func(c corev1.NodeCondition) bool {
+				return c.Type == corev1.NodeReady && c.Status == corev1.ConditionUnknown && time.Since(c.LastTransitionTime.Time) > 4*time.Second
+			})
+		})
+		// The controller does not look again when a Machine leaves its selector, so it is made to.
+		w.kubectl("annotate", "machinehealthcheck", "win", "-n", sandbox.MachineNamespace, "look=again")
+		w.kubectl("wait", "machinehealthcheck/win", "-n", sandbox.MachineNamespace, "--for=jsonpath={.status.expectedMachines}=2", "--timeout="+patience.String())
+		require.Nil(w.t, w.record(host).GetDeletionTimestamp())
+		w.must(host.On())
+		w.awaitSettled(3)
+		require.Contains(w.t, w.machineHosts(3), host)
+	})
+
+	w.step("it replaces that Machine when it dies by itself, and the replacement joins", func(w world) {
 		dead := w.machineHosts(3)[0]
 		dead.Off()
 		w.until("the health check to delete the Machine", func() bool {
@@ -105,7 +139,7 @@ func TestRealControllersRunAMachineSet(t *testing.T) {
 	})
 
 	w.step("it scales down and is deleted", func(w world) {
-		w.kubectl("delete", "deployment,pdb", "shop")
+		w.kubectl("delete", "deployment", "shop")
 		w.scale(2)
 		w.awaitSettled(2)
 		w.kubectl("delete", "machineset", "win", "-n", sandbox.MachineNamespace)

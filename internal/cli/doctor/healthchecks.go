@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/cli/derive"
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/names"
@@ -40,17 +42,18 @@ func (c *checker) healthChecks(ctx context.Context) error {
 	for _, check := range checks.Items {
 		// Machine API ignores a check whose selector it cannot read.
 		selector, err := metav1.LabelSelectorAsSelector(&check.Spec.Selector)
-		if err == nil && slices.ContainsFunc(machines, selector.Matches) {
+		if err == nil && slices.ContainsFunc(machines, func(machine labels.Set) bool { return selector.Matches(machine) }) {
 			c.timeouts(&check)
+			c.exclusion(&check, selector, machines)
 		}
 	}
-	c.pass("No MachineHealthCheck would delete a Windows Machine that is joining or restarting")
+	c.pass("No MachineHealthCheck would delete a Windows Machine that is joining or restarting, or that Winch has taken down")
 	return nil
 }
 
 // windowsMachineLabels gives the labels of the Windows Machines that exist, and of those that a MachineSet may make.
-func (c *checker) windowsMachineLabels(ctx context.Context) ([]labels.Labels, error) {
-	var all []labels.Labels
+func (c *checker) windowsMachineLabels(ctx context.Context) ([]labels.Set, error) {
+	var all []labels.Set
 	for _, host := range c.Hosts {
 		if host.Kind == source.Machine {
 			all = append(all, labels.Set(host.Object.GetLabels()))
@@ -63,6 +66,25 @@ func (c *checker) windowsMachineLabels(ctx context.Context) ([]labels.Labels, er
 		}
 	}
 	return all, err
+}
+
+func (c *checker) exclusion(check *machinev1beta1.MachineHealthCheck, selector labels.Selector, machines []labels.Set) {
+	// OpenShift's own check for spot instances waits only for the cloud's notice, which no restart brings.
+	seesRestarts := slices.ContainsFunc(check.Spec.UnhealthyConditions, func(condition machinev1beta1.UnhealthyCondition) bool {
+		return condition.Type != "Terminating"
+	})
+	selectsDisrupted := slices.ContainsFunc(machines, func(machine labels.Set) bool {
+		return selector.Matches(labels.Merge(machine, labels.Set{names.DisruptedLabel: "true"}))
+	})
+	if !seesRestarts || !selectsDisrupted {
+		return
+	}
+	// A merge patch replaces a list whole. Text and lists of it always encode.
+	expressions, _ := json.Marshal(append(slices.Clone(check.Spec.Selector.MatchExpressions), derive.Undisrupted))
+	c.report(Fail,
+		fmt.Sprintf("MachineHealthCheck %s does not leave out the label %s, so it may delete a Machine that Winch has taken down", check.Name, names.DisruptedLabel),
+		fmt.Sprintf("Run `oc patch machinehealthchecks.machine.openshift.io %s -n %s --type merge -p '{\"spec\":{\"selector\":{\"matchExpressions\":%s}}}'`.",
+			check.Name, check.Namespace, expressions))
 }
 
 func (c *checker) timeouts(check *machinev1beta1.MachineHealthCheck) {
