@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 )
@@ -37,11 +38,22 @@ func Main(ctx context.Context, sys System, args []string, stdout io.Writer) erro
 	status.Identity = c.identity(status.Identity.NodeName)
 	status.Installed, status.Hold, status.Repairs = c.installed, c.state.Hold, c.state.Repairs
 	status.Warnings = c.warnings()
+	if status.Windows, err = c.windows(); err != nil {
+		status.Warnings = append(status.Warnings, hostspec.Text("could not read how far Windows is patched: "+err.Error()))
+	}
 	if !c.upstream {
 		status.Revision, status.HasPrevious = orEmpty(c.state.Core).Revision, c.state.Previous != nil
 	}
 	status.Live, status.Disruptive = summarize(status.Live), summarize(status.Disruptive)
 	return json.NewEncoder(stdout).Encode(status)
+}
+
+func (h *host) windows() (hostspec.Windows, error) {
+	servicing, err := h.sys.Servicing()
+	return hostspec.Windows{
+		Build: h.facts.Build, Revision: h.facts.Revision,
+		LastUpdate: servicing.LastUpdate.UTC().Truncate(time.Second), RestartPending: servicing.RestartPending,
+	}, err
 }
 
 // summarize keeps a list of changes within the limits of a status.

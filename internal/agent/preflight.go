@@ -14,10 +14,7 @@ import (
 )
 
 const (
-	build2019       = 17763
-	build2022       = 20348
 	minRevision2022 = 681
-	build2025       = 26100
 
 	maxClockSkew = 5 * time.Minute
 	reachTimeout = 10 * time.Second
@@ -59,11 +56,11 @@ func (h *host) checkWindows() error {
 		return problem(hostspec.UnsupportedWindows, "the host's architecture is %s: %s", f.Architecture, supported)
 	case !f.Server:
 		return problem(hostspec.UnsupportedWindows, "the host runs a desktop edition of Windows: %s", supported)
-	case f.Build != build2019 && f.Build != build2022 && f.Build < build2025:
+	case f.Build != hostspec.Build2019 && f.Build != hostspec.Build2022 && f.Build < hostspec.Build2025:
 		return problem(hostspec.UnsupportedWindows, "the host runs Windows build %d: %s", f.Build, supported)
-	case f.Build == build2022 && f.Revision < minRevision2022:
+	case f.Build == hostspec.Build2022 && f.Revision < minRevision2022:
 		return problem(hostspec.UnsupportedWindows, "the host runs Windows build %d.%d: install updates up to %d.%d (KB5012637) or later",
-			f.Build, f.Revision, build2022, minRevision2022)
+			f.Build, f.Revision, hostspec.Build2022, minRevision2022)
 	}
 	return nil
 }
@@ -77,7 +74,7 @@ func (c *command) checkClock() error {
 }
 
 func (h *host) checkVXLAN(core *hostspec.Core) error {
-	if core.Needs.VXLANPort == 0 || h.facts.Build != build2019 {
+	if core.Needs.VXLANPort == 0 || h.facts.Build != hostspec.Build2019 {
 		return nil
 	}
 	return problem(hostspec.VXLANPortUnsupported, "the cluster uses VXLAN port %d, which Windows Server 2019 cannot: use Windows Server 2022 or later",

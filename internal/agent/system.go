@@ -119,6 +119,7 @@ type Security interface {
 // Machine is the computer as a whole.
 type Machine interface {
 	Facts() (Facts, error)
+	Servicing() (Servicing, error)
 	// Executable is the path of the running agent.
 	Executable() string
 	// SetComputerName takes effect at the next boot.
@@ -156,6 +157,13 @@ type Facts struct {
 	DeviceLessNICDisabled bool
 	// HNSProcess is the process of that service, or 0 while it has none.
 	HNSProcess uint32
+}
+
+// Servicing is how far Windows is patched, whoever did it. It is dearer to read than the facts.
+type Servicing struct {
+	// LastUpdate is when the cumulative update that is in effect was installed. It is zero if there is no record of that.
+	LastUpdate     time.Time
+	RestartPending bool
 }
 
 // ErrDiskFull is matched, with errors.Is, by a write that found no space.

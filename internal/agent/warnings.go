@@ -49,7 +49,7 @@ func (c *command) warnings() (warnings []string) {
 		warnings = append(warnings, hostspec.Text(fmt.Sprintf("could not %s, and went on without that: %s", s.Change, s.Cause)))
 	}
 	core, f := c.core(), c.facts
-	if core != nil && f.Build != build2022 && !f.DeviceLessNICDisabled && slices.Contains(f.StaticAddresses, c.nodeIP(core)) {
+	if core != nil && f.Build != hostspec.Build2022 && !f.DeviceLessNICDisabled && slices.Contains(f.StaticAddresses, c.nodeIP(core)) {
 		warnings = append(warnings, `the node's address is static, which this version of Windows may lose as the pod network is made: `+
 			`set the DWORD DeviceLessNicDisabled to 1 under HKLM\SYSTEM\CurrentControlSet\Services\hns\State`)
 	}

@@ -118,6 +118,7 @@ func (d description) print(out io.Writer) error {
 		{"Name", d.Name}, {"Kind", string(d.Kind)}, {"Record", d.Record}, {"Node", d.Node}, {"Node status", d.NodeStatus}, {"Address", d.Address},
 		{"State", string(d.State)}, {"Reason", string(d.Reason)}, {"Message", d.Message},
 		{"Version", d.Version}, {"Payload", short(d.Payload)}, {"Login key", key},
+		{"Windows", d.Windows.Release}, {"Patch level", d.Windows.PatchLevel}, {"Last update", d.Windows.lastUpdate()}, {"Restart", d.Windows.restart()},
 	} {
 		row(table, field[0]+":", orNone(field[1]))
 	}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
@@ -58,6 +59,16 @@ Halted: win-c did not come back
 		assert.Len(t, view.Hosts, 3)
 	}
 	assert.Contains(t, w.fails("status", "-o", "xml"), "choose one of wide, json, yaml")
+}
+
+func TestStatusAndDescribeShowHowFarWindowsIsPatched(t *testing.T) {
+	w := newWorld(t)
+	w.machine("silent")
+	w.machine("win-a", func(r *record.Record) {
+		r.Windows = hostspec.Windows{Build: 26100, Revision: 4652, LastUpdate: time.Date(2026, 7, 9, 3, 0, 0, 0, time.UTC), RestartPending: true}
+	})
+	assert.Regexp(t, `WINDOWS +PATCH-LEVEL +LAST-UPDATE +RESTART +MESSAGE\nsilent .*( +<none>){4}.*\nwin-a .* 2025 +26100.4652 +2026-07-09 +pending `, w.ok("status", "-o", "wide"))
+	assert.Regexp(t, `Windows: +2025\nPatch level: +26100.4652\nLast update: +2026-07-09\nRestart: +pending\n`, w.ok("describe", "win-a"))
 }
 
 func TestStatusSaysWhenWinchIsNotThere(t *testing.T) {

@@ -49,7 +49,8 @@ func (t *statusTable) print(view statusView) error {
 		hosts = append(hosts, hostView{Name: node.Name, Kind: unmanaged, Node: node.Name, NodeStatus: node.Status, Address: node.Address})
 	}
 	if !t.headed && len(hosts) > 0 {
-		t.row("NAME", "KIND", "STATE", "REASON", "AGE", "NODE", "NODE-STATUS", "ADDRESS", "VERSION", "PAYLOAD", "KEY", "MESSAGE")
+		t.row("NAME", "KIND", "STATE", "REASON", "AGE", "NODE", "NODE-STATUS", "ADDRESS", "VERSION", "PAYLOAD", "KEY",
+			"WINDOWS", "PATCH-LEVEL", "LAST-UPDATE", "RESTART", "MESSAGE")
 		t.headed, colours = true, append(colours, plain)
 	}
 	for _, host := range t.changes(hosts) {
@@ -58,7 +59,8 @@ func (t *statusTable) print(view statusView) error {
 			key += "(old)"
 		}
 		t.row(host.Name, string(host.Kind), string(host.State), string(host.Reason), age(host.Since),
-			host.Node, host.NodeStatus, host.Address, host.Version, short(host.Payload), key, host.Message)
+			host.Node, host.NodeStatus, host.Address, host.Version, short(host.Payload), key,
+			host.Windows.Release, host.Windows.PatchLevel, host.Windows.lastUpdate(), host.Windows.restart(), host.Message)
 		colours = append(colours, rowColour(host, view.Operator))
 	}
 	if err := t.columns.Flush(); err != nil {
@@ -121,7 +123,7 @@ func (t *statusTable) changes(hosts []hostView) []hostView {
 }
 
 func (t *statusTable) row(cells ...string) {
-	const wideColumns = 3
+	const wideColumns = 7
 	if !t.wide {
 		cells = cells[:len(cells)-wideColumns]
 	}

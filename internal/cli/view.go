@@ -30,6 +30,7 @@ type hostView struct {
 	Payload    string              `json:"payload"`
 	Key        string              `json:"key"`
 	OldKey     bool                `json:"oldKey"`
+	Windows    windowsView         `json:"windows,omitzero"`
 	UpToDate   bool                `json:"upToDate"`
 	Pending    []inventory.Change  `json:"pending,omitempty"`
 }
@@ -40,7 +41,8 @@ func viewHost(all inventory.Inventory, host inventory.Host) hostView {
 		Message: host.Message, Since: host.Since, Address: host.Address,
 		Node: nodeName(host), NodeStatus: host.NodeStatus(), Serves: inventory.Serves(host.NodeObject),
 		Version: host.Applied.Version, Payload: host.Applied.Payload, Key: host.Applied.Key,
-		OldKey: all.OnOldKey(host), UpToDate: all.UpToDate(host), Pending: all.Pending(host),
+		Windows: viewWindows(host.Windows),
+		OldKey:  all.OnOldKey(host), UpToDate: all.UpToDate(host), Pending: all.Pending(host),
 	}
 }
 

@@ -5,6 +5,7 @@ import "slices"
 // Status is the agent's answer to every request: the host as it now is, against the request's spec.
 type Status struct {
 	Identity Identity `json:"identity"`
+	Windows  Windows  `json:"windows,omitzero"`
 	// Installed says that Winch or upstream has set this host up before.
 	Installed bool     `json:"installed,omitempty"`
 	Problem   *Problem `json:"problem,omitempty"`

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +110,7 @@ func (p *pass) handleHoldAnswer(status *hostspec.Status) {
 	case name != "" && name != p.record.Node:
 		p.fail(session.Failure{Action: statemachine.SendHold, Cause: p.wrongHost(name)}, session.Retry)
 	default:
-		p.record.HoldUnsent = false
+		p.record.HoldUnsent, p.record.Windows = false, cmp.Or(status.Windows, p.record.Windows)
 		if p.record.Hold == hostspec.NoHold {
 			// People may have changed the host during the hold, and its agent may have repairs to tell of.
 			p.session.ForgetReport()
@@ -198,6 +199,7 @@ func (p *pass) recordReport(ctx context.Context, report *session.Report) error {
 		return nil
 	}
 	p.session.Succeed(claiming)
+	p.record.Windows = cmp.Or(report.Windows, p.record.Windows)
 	if report.Installed || record.NodeReady(p.node) || !p.joined() || p.fate() != statemachine.Stays {
 		return nil
 	}

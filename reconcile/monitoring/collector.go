@@ -56,7 +56,8 @@ func (c *collector) Start(ctx context.Context) error {
 }
 
 func (*collector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{hostsMetric, timeInStateMetric, outdatedMetric, oldKeyMetric, haltedMetric, pausedMetric, skewMetric, nodeSkewMetric} {
+	for _, desc := range []*prometheus.Desc{hostsMetric, timeInStateMetric, outdatedMetric, oldKeyMetric, haltedMetric, pausedMetric, skewMetric, nodeSkewMetric,
+		patchLevelMetric, lastUpdateMetric, restartPendingMetric} {
 		out <- desc
 	}
 }
@@ -116,6 +117,7 @@ func collectHosts(out chan<- prometheus.Metric, hosts []inventory.Host) {
 		if id := (identity{host.Name, string(host.Kind)}); !seen[id] {
 			seen[id] = true
 			out <- gauge(timeInStateMetric, time.Since(host.Since).Seconds(), id.name, id.kind, state, why, string(host.Condition()))
+			collectWindows(out, host.Windows, id.name, id.kind)
 		}
 	}
 	for group, count := range counts {
@@ -127,9 +129,9 @@ func gauge[N int | float64](desc *prometheus.Desc, value N, labels ...string) pr
 	return prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 }
 
-func flag(desc *prometheus.Desc, set bool) prometheus.Metric {
+func flag(desc *prometheus.Desc, set bool, labels ...string) prometheus.Metric {
 	if set {
-		return gauge(desc, 1)
+		return gauge(desc, 1, labels...)
 	}
-	return gauge(desc, 0)
+	return gauge(desc, 0, labels...)
 }

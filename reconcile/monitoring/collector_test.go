@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
@@ -30,6 +31,9 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 			Data:       record.Listed{Entry: entry}.Data(),
 		}
 		r := record.Record{Reason: why, Memory: record.Memory{Applied: applied}}
+		if name == "a" {
+			r.Windows = hostspec.Windows{Build: 20348, Revision: 2700, LastUpdate: time.Unix(1700000000, 0), RestartPending: true}
+		}
 		r.Enter(state, time.Now().Add(-time.Hour))
 		require.NoError(t, r.Write(configMap))
 		return configMap
@@ -70,7 +74,10 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 	assert.Subset(t, values, map[string]float64{
 		"winch_hosts UpToDate Ready": 2, "winch_hosts Unreachable Deleting": 2, "winch_hosts_outdated": 1, "winch_hosts_on_old_key": 1,
 		"winch_rollout_halted": 1, "winch_rollout_paused": 0, "winch_payload_minor_versions_behind": 2,
-		"winch_kubelet_minor_versions_behind": 1,
+		"winch_kubelet_minor_versions_behind":             1,
+		"winch_host_windows_revision 20348 a Listed 2022": 2700, "winch_host_restart_pending a Listed": 1,
+		"winch_host_last_update_timestamp_seconds a Listed": 1700000000,
 	})
+	assert.NotContains(t, values, "winch_host_restart_pending b Listed", "it has not reported")
 	assert.GreaterOrEqual(t, values["winch_host_state_seconds trouble listed-again Listed Unreachable Deleting"], time.Hour.Seconds())
 }

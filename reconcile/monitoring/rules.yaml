@@ -109,6 +109,19 @@ groups:
     annotations:
       summary: A Windows node has been behind the cluster for a day, which can block its next upgrade.
       description: The payload is current, but has not reached every node. `oc winch status` says what each waits for.
+  # The comparison with other hosts also catches one that has no record of any update.
+  - alert: WinchHostUnpatched
+    expr: |
+      max by (host) (
+        time() - winch_host_last_update_timestamp_seconds > 45 * 86400
+        or winch_host_restart_pending == 1
+        or winch_host_windows_revision < on (build) group_left max by (build) (winch_host_windows_revision)
+      )
+    for: 7d
+    labels: {severity: warning}
+    annotations:
+      summary: A Windows host has been left behind on updates for a week.
+      description: "{{ $labels.host }} trails the other hosts, awaits a restart, or has had no update for over 45 days. See `oc winch status -o wide`."
   - alert: WinchWebhooksFailing
     expr: |
       sum(rate(apiserver_admission_webhook_fail_open_count{name=~".+[.]windowsmachineconfig[.]openshift[.]io"}[15m])) > 0

@@ -15,7 +15,7 @@ import (
 
 func TestRulesAndAlertsUnderPromtool(t *testing.T) {
 	promtool := tools.Path(t, "promtool")
-	for _, args := range [][]string{{"check", "rules", "rules.yaml"}, {"test", "rules", "testdata/console.yaml", "testdata/alerts.yaml"}} {
+	for _, args := range [][]string{{"check", "rules", "rules.yaml"}, {"test", "rules", "testdata/console.yaml", "testdata/alerts.yaml", "testdata/unpatched.yaml"}} {
 		out, err := exec.Command(promtool, args...).CombinedOutput()
 		require.NoError(t, err, "%s", out)
 	}
@@ -28,7 +28,7 @@ func TestEveryRuleIsTestedAndEveryAlertHasARunbook(t *testing.T) {
 		return string(text)
 	}
 	manual := read(filepath.Join(tools.Root(), "docs", "monitoring.md"))
-	tests := read("testdata/console.yaml") + read("testdata/alerts.yaml")
+	tests := read("testdata/console.yaml") + read("testdata/alerts.yaml") + read("testdata/unpatched.yaml")
 	rules, err := prometheusRule(namespace)
 	require.NoError(t, err)
 	rules.mutate()

@@ -30,6 +30,16 @@ var machinePromises = []promise{
 			assert.Contains(t, found.Addresses, found.DefaultAddress)
 		}
 	}},
+	{name: "any login can read how far Windows is patched", check: func(t *testing.T, h host) {
+		servicing, err := h.Servicing()
+		require.NoError(t, err)
+		assert.True(t, servicing.LastUpdate.Before(time.Now()))
+	}},
+	{name: "a patched host knows when it was last updated", needs: realUpdates, check: func(t *testing.T, h host) {
+		servicing, err := h.Servicing()
+		require.NoError(t, err)
+		assert.Greater(t, servicing.LastUpdate.Year(), 2018)
+	}},
 	{name: "every process of a boot agrees on its identity", check: func(t *testing.T, h host) {
 		assert.NotEmpty(t, facts(t, h).BootID)
 		assert.Equal(t, facts(t, h).BootID, facts(t, h.peer).BootID)

@@ -25,7 +25,7 @@ func TestNativeHost(t *testing.T) {
 	}
 	lacking := []need{hns, restarts}
 	if *underWine {
-		lacking = append(lacking, ntfs, dependencies, realRename, realFeatures)
+		lacking = append(lacking, ntfs, dependencies, realRename, realFeatures, realUpdates)
 	}
 	run(t, nativeHost, lacking...)
 }

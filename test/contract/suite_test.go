@@ -34,6 +34,7 @@ const (
 	ntfs         need = "Wine allows a colon in a file's name"
 	realRename   need = "Wine takes its name from the machine that it runs on"
 	realFeatures need = "Wine's dism.exe does nothing"
+	realUpdates  need = "Wine has no component store, and its Windows Update answers no call"
 	hns          need = "only the simulation has a hybrid overlay to make an HNS network"
 	restarts     need = "a test cannot outlive a restart of its own host; test/wine restarts one from outside"
 )

@@ -12,6 +12,7 @@ import (
 	"net/netip"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 )
@@ -75,6 +76,7 @@ type installation struct {
 	exclusions                      map[string]bool
 	networks                        map[string]*network
 	metadataRouteLost               bool
+	servicing
 }
 
 // New makes a host and turns it on.
@@ -118,6 +120,7 @@ func (h *Host) install() {
 		exclusions: map[string]bool{},
 		networks:   map[string]*network{},
 	}
+	h.lastUpdate = time.Now().Add(-imageAge)
 	h.resetKeys(h.config.AuthorizedKeys)
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/winch-operator/winch/internal/agent"
 )
 
-const featuresKey = `SOFTWARE\Microsoft\Windows\CurrentVersion\Component Based Servicing\Notifications\OptionalFeatures\`
+const featuresKey = servicingKey + `\Notifications\OptionalFeatures\`
 
 func (system) EnableContainers(ctx context.Context) (bool, error) {
 	code, err := runTool(ctx, "dism.exe", "/Online", "/Enable-Feature", "/FeatureName:Containers", "/All", "/NoRestart", "/Quiet")

@@ -24,6 +24,8 @@ type Memory struct {
 	// Names and Addresses are the host's own, as it reported them.
 	Names     []string `json:"names,omitempty"`
 	Addresses []string `json:"addresses,omitempty"`
+	// Windows is as the host last reported it.
+	Windows hostspec.Windows `json:"windows,omitzero"`
 	// BootID is the boot that an ordered restart is meant to end.
 	BootID string `json:"bootID,omitempty"`
 
