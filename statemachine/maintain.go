@@ -11,7 +11,7 @@ import (
 func maintain(state State, o *Observation) Step {
 	wanted := o.WantedTurn()
 	permitted := wanted != (Turn{}) && (!wanted.Slot || o.Permit.Slot)
-	needsReport := state != Ready || o.Outdated || o.Link.Failing || wanted != (Turn{}) || o.Unproved != ""
+	needsReport := state != Ready || o.Outdated || o.Link.Failing || wanted != (Turn{}) || o.Unproved != "" || o.Patching.Requested
 	switch {
 	case permitted && o.maintenanceWanted():
 		// Maintenance needs no word with the host, which its administrator may restart or switch off at will.
@@ -27,6 +27,8 @@ func maintain(state State, o *Observation) Step {
 		return call(o, Plan, SameReason)
 	case o.Report == nil:
 		return idle(o, SameReason)
+	case !o.Joined && state == Ready:
+		return fire(WorkToDo, reason.Applying)
 	case !o.Joined:
 		return join(o)
 	case o.Disruption.Stranded && o.Report.HasPrevious && o.Report.Revision != o.Revision:
@@ -57,6 +59,8 @@ func maintain(state State, o *Observation) Step {
 		return call(o, Await, o.Report.WaitingFor)
 	case o.Unproved != "":
 		return probeAgain(o)
+	case o.patchWanted() && o.Report.Patch.Batch == "":
+		return fetchUpdates(o)
 	default:
 		return idle(o, o.waitReason())
 	}

@@ -30,6 +30,8 @@ func Next(state State, o *Observation) Step {
 		return clean(o)
 	case droppable:
 		return fire(Removed, reason.Cleaning)
+	case notePatch(o) != "":
+		return do(notePatch(o), SameReason)
 	case state == Rebooting:
 		return reboot(o)
 	case state == Ready && o.Disruption.Phase != "":

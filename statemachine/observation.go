@@ -38,9 +38,10 @@ type Observation struct {
 	Permit Permit
 	Link   Link
 	// Report is nil until the agent has compared the host with the spec that is now asked of it.
-	Report *Report
-	Node   Node
-	Proof  Proof
+	Report   *Report
+	Node     Node
+	Proof    Proof
+	Patching Patching
 }
 
 // Fate is whether a host is meant to stay.
@@ -67,6 +68,7 @@ type Permit struct {
 	// Slot allows its node to be closed, or to stay closed. Otherwise SlotWait says why not.
 	Slot     bool
 	SlotWait reason.Reason
+	Patch    PatchPermit
 }
 
 // Link is the operator's line to a host.
@@ -105,6 +107,7 @@ type Report struct {
 	WaitingFor reason.Reason
 	// Cleaned says that nothing of Winch is left on the host.
 	Cleaned bool
+	Patch   PatchReport
 }
 
 // Node is the host's Node.
@@ -185,7 +188,7 @@ func (o *Observation) CoreUse() CoreUse {
 // or that has never served.
 func (o *Observation) Disrupts(step Step) bool {
 	switch step.Action {
-	case Reboot, Clean:
+	case Reboot, Clean, InstallPatch:
 		return true
 	case Apply:
 		return !o.Joined || o.Disruption.Begun() && o.disruptive() && o.drained()

@@ -14,6 +14,7 @@ type Progress struct {
 	Disruption Disruption `json:"disruption,omitzero"`
 	// Failed is the revision that the host last failed on, until it next takes one.
 	Failed string `json:"failed,omitempty"`
+	Patch  Patch  `json:"patch,omitzero"`
 }
 
 // Phase is how far a disruption has come.
@@ -36,6 +37,8 @@ type Disruption struct {
 	Phase Phase `json:"phase,omitempty"`
 	// Revision is the one that the host takes in this turn, if any.
 	Revision string `json:"revision,omitempty"`
+	// Patch is the batch of Windows updates that it installs instead, if any.
+	Patch string `json:"patch,omitempty"`
 	// Dropped is the one that it is going back from, and may still have.
 	Dropped string `json:"dropped,omitempty"`
 	// Slot says that the turn closes the node, and so counts against the budget. Since is when it began, and
@@ -77,7 +80,7 @@ func (p Progress) Taking() string {
 
 // Rebuilt gives the progress of a host that was found blank. It keeps its cordon until it has joined again.
 func (p Progress) Rebuilt() Progress {
-	return Progress{Failed: cmp.Or(p.Taking(), p.Failed), Disruption: Disruption{Stranded: p.Disruption.Closed()}}
+	return Progress{Failed: cmp.Or(p.Taking(), p.Failed), Patch: p.Patch.failed(), Disruption: Disruption{Stranded: p.Disruption.Closed()}}
 }
 
 // After gives the host's progress once a step is decided on. It is stored before the step is taken.
@@ -87,7 +90,7 @@ func (o *Observation) After(step Step) Progress {
 	switch step.Action {
 	case TakeTurn:
 		turn := o.WantedTurn()
-		*d = Disruption{Phase: Granted, Revision: turn.Revision, Slot: turn.Slot, Since: o.Now, Stranded: d.Stranded}
+		*d = Disruption{Phase: Granted, Revision: turn.Revision, Patch: turn.Patch, Slot: turn.Slot, Since: o.Now, Stranded: d.Stranded}
 	case TakeSlot:
 		d.Phase, d.Slot, d.Since = cmp.Or(d.Phase, Proving), true, o.Now
 	case Cordon:
@@ -135,6 +138,7 @@ func (o *Observation) After(step Step) Progress {
 			d.Phase = Proving
 		}
 	}
+	p.Patch = o.patchAfter(step)
 	return p
 }
 

@@ -34,6 +34,9 @@ func prove(o *Observation) Step {
 		return do(GoBack, reason.GoingBack)
 	}
 
+	if step, pending := installUpdates(o); pending {
+		return step
+	}
 	report := o.Report
 	untaken := d.Revision != "" && report.Revision != d.Revision || d.Phase == GoingBack && report.HasPrevious
 	restart := report.RebootNeeded || o.RebootRequested && d.Slot && d.Phase == Proving && !untaken && !o.disruptive()

@@ -29,6 +29,9 @@ const (
 	Rejoin Action = "rejoin"
 	Reboot Action = "reboot"
 	Clean  Action = "clean"
+	// FollowPatch has the agent get on with Windows Update, and waits for its next stage.
+	FollowPatch  Action = "follow the patch"
+	InstallPatch Action = "install the patch"
 	// SendHold tells the agent that a pause or a maintenance has begun or ended.
 	SendHold Action = "send hold"
 )
@@ -62,6 +65,11 @@ const (
 	Doubt Action = "doubt"
 	// Confirm notes that a pod has started on a revision that was in doubt.
 	Confirm Action = "confirm"
+	// StartPatch names a new run. FinishPatch ends the request with it, and DropPatch follows its withdrawal.
+	StartPatch  Action = "start patch"
+	FinishPatch Action = "finish patch"
+	DropPatch   Action = "drop patch"
+	FailPatch   Action = "fail patch"
 )
 
 // Ways to do nothing.

@@ -10,6 +10,9 @@ import (
 type Turn struct {
 	// Revision is the one to take, if any.
 	Revision string
+	// Patch is the batch of Windows updates to install, if any. It never shares a turn with a revision, so that a
+	// failure has one thing to blame.
+	Patch string
 	// Slot says that its node must be drained.
 	Slot bool
 }
@@ -25,6 +28,8 @@ func (o *Observation) WantedTurn() Turn {
 	turn := Turn{Slot: o.RebootRequested}
 	if o.Behind() && o.Permit.Revision {
 		turn.Revision = o.Target
+	} else if turn.Patch = o.wantedBatch(); turn.Patch != "" {
+		turn.Slot = true
 	}
 	if o.Report == nil {
 		// Until the agent says otherwise, a revision needs what it was granted.
@@ -47,6 +52,8 @@ func (o *Observation) waitReason() reason.Reason {
 	switch {
 	case o.WantedTurn().Slot:
 		return cmp.Or(o.Permit.SlotWait, reason.Applying)
+	case o.patchReason() != SameReason:
+		return o.patchReason()
 	case o.Joined && o.Behind():
 		return cmp.Or(o.Permit.RevisionWait, reason.Applying)
 	default:
@@ -60,7 +67,7 @@ type Queue int
 const (
 	// NotQueued is for a host that needs no slot, or could not use one just now.
 	NotQueued Queue = iota
-	// Requests is for a restart, a maintenance or a removal.
+	// Requests is for a restart, a patch, a maintenance or a removal.
 	Requests
 	// Upgrades is for a revision.
 	Upgrades
@@ -117,7 +124,7 @@ func prepare(o *Observation) Step {
 		return hold(o, reason.InMaintenance)
 	case wanted == (Turn{}), wanted.Slot && !o.Permit.Slot, silent:
 		return do(ReturnTurn, SameReason)
-	case wanted != (Turn{Revision: d.Revision, Slot: d.Slot}):
+	case wanted != (Turn{Revision: d.Revision, Patch: d.Patch, Slot: d.Slot}):
 		return do(TakeTurn, SameReason)
 	case o.busy():
 		return do(Wait, SameReason)

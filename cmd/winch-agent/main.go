@@ -33,6 +33,9 @@ func run(args []string) error {
 	if len(args) == 1 && args[0] == agent.ServiceCommand {
 		return svc.Run(agent.ServiceName, service{})
 	}
+	if len(args) == 1 && args[0] == winsys.UpdatesCommand {
+		return winsys.ServeUpdates(os.Stdin, os.Stdout)
+	}
 	return agent.Main(logTo("commands.log"), winsys.New(), args, os.Stdout)
 }
 

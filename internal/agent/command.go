@@ -36,10 +36,16 @@ func (c *command) run(ctx context.Context, requestHash string) (status hostspec.
 		status, err = c.obey(ctx)
 		return err
 	})
-	if err != nil || c.request.Verb != hostspec.Apply || c.misdirected {
+	switch {
+	case err != nil, c.misdirected:
 		return status, err
+	case c.request.Verb == hostspec.Apply:
+		return c.settle(ctx, status)
+	case c.request.Verb == hostspec.Patch:
+		return c.followPatch(ctx, status.Patch)
+	default:
+		return status, nil
 	}
-	return c.settle(ctx, status)
 }
 
 func (c *command) obey(ctx context.Context) (hostspec.Status, error) {
@@ -49,6 +55,10 @@ func (c *command) obey(ctx context.Context) (hostspec.Status, error) {
 	}
 	if c.request.Verb == hostspec.Plan {
 		return c.plan(ctx)
+	}
+	if c.request.Verb == hostspec.Patch {
+		run, err := c.orderPatch()
+		return hostspec.Status{Patch: run.PatchStatus}, err
 	}
 	// These count even if the rest fails, as it does with an agent that cannot be installed.
 	if c.trusted {

@@ -22,6 +22,10 @@ func (c *command) plan(ctx context.Context) (hostspec.Status, error) {
 
 // report measures the host against the request. It changes nothing.
 func (c *command) report(ctx context.Context) (status hostspec.Status, err error) {
+	run, err := c.readPatch()
+	if status.Patch = run.PatchStatus; err != nil {
+		return status, err
+	}
 	if !c.agentCurrent() {
 		status.Live = append(status.Live, hostspec.Change{Kind: hostspec.InstallAgent})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -18,6 +19,9 @@ const (
 func Serve(ctx context.Context, sys System) {
 	h := newHost(ctx, sys)
 	h.unattended, h.trusted = true, true
+	var patching sync.WaitGroup
+	defer patching.Wait()
+	patching.Go(func() { servePatches(ctx, sys) })
 	var lastPass, lastThorough time.Time
 	var lastFailure string
 	for ctx.Err() == nil {

@@ -20,6 +20,7 @@ type System interface {
 	Network
 	Security
 	Machine
+	Updates
 }
 
 // Files is the disk. Paths are absolute, with backslashes, and their case does not count.

@@ -13,7 +13,7 @@ const maxPathLength = 259
 
 // validate refuses a request before any of it is stored, where it would fail on every pass.
 func validate(request hostspec.Request) error {
-	if !slices.Contains([]hostspec.Verb{hostspec.Plan, hostspec.Apply, hostspec.Reboot, hostspec.Remove, hostspec.Hold}, request.Verb) {
+	if !slices.Contains([]hostspec.Verb{hostspec.Plan, hostspec.Apply, hostspec.Reboot, hostspec.Remove, hostspec.Patch, hostspec.Hold}, request.Verb) {
 		return fmt.Errorf("the verb %q is unknown", request.Verb)
 	}
 	if !slices.Contains([]hostspec.HoldKind{hostspec.NoHold, hostspec.HoldPaused, hostspec.HoldMaintenance}, request.Hold) {

@@ -68,7 +68,7 @@ func (r request) changes(host inventory.Host) bool {
 
 // delay says what a request that stands on a host is waiting for, if anything.
 func (r request) delay(host inventory.Host) string {
-	drains := r.value != nil && (r.annotation == names.RebootRequired || r.annotation == names.Maintenance)
+	drains := r.value != nil && (r.annotation == names.RebootRequired || r.annotation == names.Maintenance || r.annotation == names.Patch)
 	switch {
 	case r.annotation == names.Paused:
 		return ""
@@ -76,6 +76,10 @@ func (r request) delay(host inventory.Host) string {
 		return fmt.Sprintf("is paused, so nothing happens until `oc winch resume %s`", host.Name)
 	case r.annotation == names.RebootRequired && host.Annotated(names.Maintenance):
 		return fmt.Sprintf("is in maintenance, so the reboot waits until `oc winch maintenance %s --end`; you may restart it yourself meanwhile", host.Name)
+	case drains && r.annotation == names.Patch && host.Annotated(names.Maintenance):
+		return fmt.Sprintf("is in maintenance, so the patch waits until `oc winch maintenance %s --end`", host.Name)
+	case !drains && r.annotation == names.Patch && host.Disruption.Patch != "" && host.Disruption.Begun():
+		return "may have begun to install, and then finishes that and restarts"
 	case drains && !host.Joined():
 		return "has not joined, so nothing happens until it has"
 	case drains && host.Condition() == inventory.Trouble:
@@ -159,6 +163,9 @@ func (a *app) annotateHosts(ctx context.Context, c *connection, s *selection, r 
 	}
 	if resuming := r.annotation == names.Paused && r.value == nil; resuming && all.Fleet.Halt() != "" {
 		say(a.ErrOut, "The rollout is halted until `oc winch resume`, with no host named")
+	}
+	if r.annotation == names.Patch && all.Fleet.PatchHalt != "" {
+		say(a.ErrOut, "%s", all.Fleet.PatchHalt)
 	}
 	a.warnIfDown(operator)
 	return nil

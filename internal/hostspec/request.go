@@ -18,6 +18,8 @@ const (
 	Reboot Verb = "Reboot"
 	// Remove takes away what the agent added. The spec gives the keys, and stands in for a lost inventory.
 	Remove Verb = "Remove"
+	// Patch hands an order to the agent's service, waits for its next stage within Patience, and is then like Plan.
+	Patch Verb = "Patch"
 	// Hold stores the request's hold. It installs and changes nothing, and its status measures nothing.
 	Hold Verb = "Hold"
 )
@@ -44,7 +46,7 @@ type Request struct {
 	// Node is the node that the request is meant for. On a host that is another, the request changes nothing,
 	// and the status measures nothing and has that other name.
 	Node string `json:"node,omitempty"`
-	// Hold is stored by every verb but Plan.
+	// Hold is stored by every verb but Plan and Patch.
 	Hold HoldKind `json:"hold,omitempty"`
 	// Proved is a revision that has worked. A host that has applied it drops its previous core, unless the verb is Plan.
 	Proved string `json:"proved,omitempty"`
@@ -60,8 +62,10 @@ type Request struct {
 	// AwaitCertificate lets Apply wait for the kubelet's certificate. Without it Apply returns as soon as it
 	// finds the kubelet in need of one, so that the operator knows to approve its request.
 	AwaitCertificate bool `json:"awaitCertificate,omitempty"`
-	// Patience bounds how long Apply waits at a gate.
+	// Patience bounds how long Apply waits at a gate, and Patch for the next stage.
 	Patience time.Duration `json:"patience,omitempty"`
 	// BootID is the boot that Reboot is meant to end.
 	BootID string `json:"bootID,omitempty"`
+
+	Patch PatchOrder `json:"patch,omitzero"`
 }

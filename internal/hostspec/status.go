@@ -17,6 +17,8 @@ type Status struct {
 	HasPrevious bool `json:"hasPrevious,omitempty"`
 	// Hold is the one that the host has stored.
 	Hold HoldKind `json:"hold,omitempty"`
+	// Patch is the latest run.
+	Patch PatchStatus `json:"patch,omitzero"`
 	// Repairs are the latest few, oldest first.
 	Repairs []Repair `json:"repairs,omitempty"`
 	// MissingBlobs are the hashes that must be uploaded before the core can be applied.

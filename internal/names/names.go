@@ -94,6 +94,8 @@ const (
 const (
 	// RebootRequired, on a record or its Node, asks for one drained restart. Winch removes it.
 	RebootRequired = Prefix + "reboot-required"
+	// Patch, on a record, asks for Windows' security and critical updates. Winch removes it once the host lacks none.
+	Patch = Prefix + "patch"
 	// Maintenance, on a record, keeps the node drained until it is removed.
 	Maintenance = Prefix + "maintenance"
 	// Paused, on a record or on the fleet's ConfigMap, stops all work.
@@ -110,7 +112,7 @@ const (
 	DirectPulls = Prefix + "direct-pulls"
 )
 
-// Now, as the value of RebootRequired or Maintenance on a record, has the drain start outside the window too.
+// Now, as the value of RebootRequired, Patch or Maintenance on a record, has the drain start outside the window too.
 const Now = "now"
 
 // DefaultPool is that of every host that names none.

@@ -26,6 +26,8 @@ const (
 	boot = 10 * time.Minute
 	// work covers an upload, a drain or a restart.
 	work = 30 * time.Minute
+	// update covers the download or the install of a cumulative update.
+	update = 2 * time.Hour
 )
 
 // The one table of reasons.
@@ -39,6 +41,9 @@ var (
 	WaitingForKubelet     = define("WaitingForKubelet", traits{kind: Progress, patience: boot, fleeting: true})
 	Probing               = define("Probing", traits{kind: Progress, patience: work, fleeting: true})
 	Restarting            = define("Restarting", traits{kind: Progress, patience: work})
+	SearchingForUpdates   = define("SearchingForUpdates", traits{kind: Progress, patience: work})
+	DownloadingUpdates    = define("DownloadingUpdates", traits{kind: Progress, patience: update})
+	InstallingUpdates     = define("InstallingUpdates", traits{kind: Progress, patience: update})
 	UpToDate              = define("UpToDate", traits{kind: Progress, patience: Endless})
 	Cleaning              = define("Cleaning", traits{kind: Progress, patience: work})
 	MachineDeleting       = define("MachineDeleting", traits{kind: Progress, patience: work})
@@ -67,6 +72,8 @@ var (
 	HostKeyMismatch     = define("HostKeyMismatch", traits{})
 	AddressNotAllowed   = define("AddressNotAllowed", traits{})
 	NodeNameTaken       = define("NodeNameTaken", traits{})
+	PatchBlocked        = define("PatchBlocked", traits{})
+	PatchFailed         = define("PatchFailed", traits{})
 	DrainBlocked        = define("DrainBlocked", traits{})
 	InvalidZone         = define("InvalidZone", traits{patience: Endless}) // It has a Warning of its own.
 	MachineFailed       = define("MachineFailed", traits{})

@@ -30,7 +30,7 @@ func (p *pass) act(ctx context.Context, o *statemachine.Observation, step statem
 	case statemachine.Connect, statemachine.ProveKey:
 		p.session.Connect(ctx, step.Action, p.dialRoute(step.Action))
 	case statemachine.Plan, statemachine.Apply, statemachine.Await, statemachine.Rejoin, statemachine.Reboot,
-		statemachine.Clean, statemachine.SendHold:
+		statemachine.Clean, statemachine.SendHold, statemachine.FollowPatch, statemachine.InstallPatch:
 		p.callAgent(ctx, o, step)
 	case statemachine.Drain:
 		p.startDrain(ctx)
@@ -40,7 +40,10 @@ func (p *pass) act(ctx context.Context, o *statemachine.Observation, step statem
 		p.startProbe(ctx)
 	case statemachine.Release:
 		return true, p.release(ctx)
-	case statemachine.ReturnTurn, statemachine.GoBack, statemachine.GiveUp:
+	case statemachine.FinishPatch:
+		p.announcePatched(ctx)
+		return false, nil
+	case statemachine.ReturnTurn, statemachine.GoBack, statemachine.GiveUp, statemachine.DropPatch:
 		p.session.Interrupt()
 		return false, nil
 	default:

@@ -35,8 +35,9 @@ func (p *pass) observe() *statemachine.Observation {
 			Failing: failure.Cause != (reason.Cause{}) && !failure.Answered, BackingOff: !p.reachedOrWake(failure.RetryAt),
 			Failure: cmp.Or(barred.Reason, failure.Reason),
 		},
-		Report: p.observeReport(),
-		Node:   p.observeNode(),
+		Report:   p.observeReport(),
+		Node:     p.observeNode(),
+		Patching: p.observePatching(),
 	}
 	o.Outdated = p.record.Applied != p.wanted() || o.Behind()
 
@@ -48,6 +49,9 @@ func (p *pass) observe() *statemachine.Observation {
 	if o.WantedTurn().Slot || o.Disruption.Phase != "" {
 		p.causes = append(p.causes, answer.Slot.Cause())
 		p.wakeAt(answer.Slot.Until)
+	}
+	if o.Patch.Run != "" {
+		p.causes = append(append(p.causes, answer.Patch.Cause()), p.patchCauses()...)
 	}
 	if o.Behind() {
 		p.causes = append(p.causes, answer.Revision.Cause())
@@ -108,7 +112,7 @@ func (p *pass) observeReport() *statemachine.Report {
 		BlobsMissing: len(status.MissingBlobs) > 0,
 		Live:         len(status.Live) > 0, Disruptive: len(status.Disruptive) > 0,
 		RestartsKubelet: status.RestartsKubelet(), RebootNeeded: status.RebootNeeded,
-		Cleaned: status.Removed,
+		Cleaned: status.Removed, Patch: p.observePatchReport(),
 	}
 	if p.record.State == statemachine.Configuring && p.record.Disruption.Phase != statemachine.Drained {
 		p.wakeAt(status.At.Add(reportLife))

@@ -105,6 +105,7 @@ func (p *pass) run(ctx context.Context) error {
 // is not, so that each thing done to a host costs one write.
 func (p *pass) decide(o *statemachine.Observation, step statemachine.Step) (store bool) {
 	next := o.After(step)
+	p.decidePatch(o, step, next.Patch)
 	switch step.Action {
 	case statemachine.TakeTurn, statemachine.TakeSlot:
 		if p.ledger.Grant(p.key, next, p.now) {

@@ -42,6 +42,9 @@ func (p *pass) catchUp(ctx context.Context) error {
 }
 
 func (p *pass) handleResult(ctx context.Context, result session.Result) {
+	if p.session.Failure().Count == 0 {
+		p.failingSince = result.Started
+	}
 	switch {
 	case result.Action == statemachine.Drain, result.Action == statemachine.CountPods, errors.Is(result.Err, errNotDrained):
 		p.handleDrainResult(result)
@@ -64,6 +67,9 @@ func (p *pass) handleStatus(ctx context.Context, result session.Result) {
 	if action == statemachine.SendHold {
 		p.handleHoldAnswer(status)
 		return
+	}
+	if action == statemachine.FollowPatch {
+		p.paceSearches(status.Patch)
 	}
 	if !status.Installed || status.RebootNeeded && !p.joined() {
 		p.noKubeletAt = result.Started
@@ -95,6 +101,8 @@ func (p *pass) retriesItself(action statemachine.Action) bool {
 		return p.oldKey()
 	case statemachine.Apply:
 		return p.record.Disruption.Begun() || !p.joined()
+	case statemachine.FollowPatch, statemachine.InstallPatch:
+		return p.patchCallDue(action)
 	case statemachine.Reboot, statemachine.Clean:
 		return p.record.State == statemachine.Rebooting || p.record.State == statemachine.Deleting
 	default:
@@ -200,12 +208,16 @@ func (p *pass) recordReport(ctx context.Context, report *session.Report) error {
 	}
 	p.session.Succeed(claiming)
 	p.record.Windows = cmp.Or(report.Windows, p.record.Windows)
+	p.recordUpdates()
 	if report.Installed || record.NodeReady(p.node) || !p.joined() || p.fate() != statemachine.Stays {
 		return nil
 	}
 	// The host was rebuilt. It runs no pods, even if its old Node is left, and it joins as a new one.
 	if p.record.Taking() != "" {
 		p.record.Failure = "It was found blank before it was proved."
+	}
+	if p.record.Patch.Unproved != "" {
+		p.record.PatchFailure = fmt.Sprintf("It was found blank after installing %s.", p.record.Updates)
 	}
 	p.record.Applied, p.record.Progress, p.record.ProbeImage = record.Applied{}, p.record.Rebuilt(), ""
 	p.entered = p.record.Progress

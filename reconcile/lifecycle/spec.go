@@ -99,6 +99,11 @@ func (p *pass) request(o *statemachine.Observation, step statemachine.Step) host
 		return hostspec.Request{Verb: hostspec.Hold, Node: p.record.Node, Hold: p.record.Hold}
 	case statemachine.Plan:
 		request.Verb = hostspec.Plan
+	case statemachine.FollowPatch:
+		request.Verb, request.Patch = hostspec.Patch, hostspec.PatchOrder{Run: o.Patch.Run}
+	case statemachine.InstallPatch:
+		// It answers at once, so that the report shows the install before the node's time to be proved runs out.
+		request.Verb, request.Patch, request.Patience = hostspec.Patch, hostspec.PatchOrder{Run: o.Patch.Run, Install: o.Disruption.Patch}, 0
 	case statemachine.Rejoin:
 		request.Rejoin = true
 	case statemachine.Reboot:

@@ -27,6 +27,10 @@ type tracked struct {
 	shown      shownReason
 	queue      statemachine.Queue
 
+	// searchBackoff paces the tries of a search or a download of updates that keeps failing.
+	searchBackoff session.Backoff
+	// failingSince is the start of the first operation that failed, while the session has a failure.
+	failingSince time.Time
 	// noKubeletAt is the start of the last call that found no kubelet running.
 	noKubeletAt time.Time
 	// lostAt is when the record was found missing, and released says that Winch deleted it.

@@ -67,7 +67,7 @@ groups:
     expr: sum(max by (state, reason) (winch_hosts{reason=~"WaitingForSlot|WaitingForCanary"}))
 
   - alert: WinchHostStuck
-    expr: max by (host) (winch_host_state_seconds{condition=~"working|trouble", reason!="HostKeyMismatch"})
+    expr: max by (host) (winch_host_state_seconds{condition=~"working|trouble", reason!~"HostKeyMismatch|DownloadingUpdates|InstallingUpdates"})
     for: 30m
     labels: {severity: warning}
     annotations:
@@ -86,7 +86,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: The rollout to Windows nodes has stopped itself.
-      description: A host did not come back from the new payload or agent. `oc winch status` names it.
+      description: A host did not come back from a change or from Windows' updates. `oc winch status` names it.
   - alert: WinchRolloutStalled
     expr: winch:hosts_queued:sum > 0 and changes(winch:hosts_queued:sum[10m]) == 0
     for: 50m

@@ -81,7 +81,7 @@ func (c *controller) storeCopy(ctx context.Context, status record.Fleet) error {
 	if err != nil {
 		return err
 	}
-	status.Taking = nil
+	status.Taking, status.Patching = nil, nil
 	data := status.Data()
 	data[pausedKey], data[uidKey] = strconv.FormatBool(status.Paused), string(c.uid)
 	return c.write(ctx, copied, data, false)

@@ -19,9 +19,18 @@ var (
 	underWine = flag.Bool("wine", false, "skip what Wine cannot prove")
 )
 
+// TestMain is also the child process in which the back end calls Windows Update.
+func TestMain(m *testing.M) {
+	if len(os.Args) != 2 || os.Args[1] != winsys.UpdatesCommand {
+		m.Run()
+	} else if winsys.ServeUpdates(os.Stdin, os.Stdout) != nil {
+		os.Exit(1)
+	}
+}
+
 func TestNativeHost(t *testing.T) {
 	if *standIn == "" {
-		t.Skip("this changes services, roots, features and the name of the host: on a disposable one, pass -stand-in")
+		t.Skip("this changes services, roots, features, updates and the name of the host: on a disposable one, pass -stand-in")
 	}
 	lacking := []need{hns, restarts}
 	if *underWine {
@@ -44,7 +53,7 @@ func nativeHost(t *testing.T) host {
 	system, dir := winsys.New(), `C:\contract-`+rand.Text()
 	require.NoError(t, system.Mkdir(dir))
 	return host{
-		System: system, peer: winsys.New(), standIn: executable, dir: dir + `\`,
+		System: system, peer: winsys.New(), standIn: executable, dir: dir + `\`, offerUpdate: func() {},
 		listening: listener.Addr().String(), silent: held.LocalAddr().String(),
 	}
 }

@@ -33,6 +33,7 @@ func simulatedHost(t *testing.T) host {
 	return host{
 		System: process, peer: machine.Spawn(executable), standIn: standIn.Bytes(), dir: dir + `\`,
 		listening: listening, silent: "127.0.0.1:1",
+		offerUpdate: func() { machine.OfferUpdate() },
 		restart: func() agent.System {
 			machine.Reboot()
 			return machine.Spawn(executable)

@@ -22,6 +22,8 @@ type host struct {
 	restart func() agent.System
 	// makeNetwork does what the hybrid overlay does.
 	makeNetwork func(name string) agent.HNSNetwork
+	// offerUpdate gives the update server a security update, on a host whose server is not a real one.
+	offerUpdate func()
 	// listening is a host:port that answers from the host, and silent one that refuses.
 	listening, silent string
 }
@@ -47,7 +49,7 @@ type promise struct {
 
 // run checks each promise on a fresh host. One that needs something lacking is reported as skipped, never as passed.
 func run(t *testing.T, fresh func(*testing.T) host, lacking ...need) {
-	for _, group := range [][]promise{filePromises, servicePromises, securityPromises, machinePromises, networkPromises} {
+	for _, group := range [][]promise{filePromises, servicePromises, securityPromises, machinePromises, updatePromises, networkPromises} {
 		for _, promise := range group {
 			t.Run(promise.name, func(t *testing.T) {
 				for _, lack := range lacking {

@@ -26,13 +26,14 @@ type machine struct {
 	// starts counts the kubelet's starts, and orders the requests on their way that may change the core or stop it.
 	starts, orders int
 	starting       bool
+	servicing
 }
 
 type request struct {
 	verb                               hostspec.Verb
 	core                               revision
 	live, boot                         int
-	proved                             string
+	proved, run, install               string
 	goBack, stageOnly, drained, rejoin bool
 }
 
@@ -42,6 +43,7 @@ type status struct {
 	hasPrevious, blobsMissing, live        bool
 	disruptive, restartsKubelet, needsBoot bool
 	crashing, installed, removed           bool
+	run                                    patchRun
 }
 
 func (m *machine) wayBack(r request) revision {
@@ -80,7 +82,7 @@ func (m *machine) status(r request) status {
 	s := status{
 		revision: m.core.name, boot: m.boots, hasPrevious: m.previous.name != "", installed: m.core.name != "",
 		blobsMissing:    isNew && core.name != m.staged.name && core.name != m.previous.name,
-		restartsKubelet: m.restartsKubelet(core), needsBoot: m.feature == awaitsBoot,
+		restartsKubelet: m.restartsKubelet(core), needsBoot: m.feature == awaitsBoot, run: m.run,
 	}
 	crashes := m.feature == enabled && m.core.has(crashes)
 	s.disruptive, s.crashing = s.restartsKubelet || m.feature == missing, crashes && !leaving
@@ -90,7 +92,10 @@ func (m *machine) status(r request) status {
 
 // obey is the agent at work. The uploads that a request needs come with it.
 func (w *world) obey(h *host, r request) status {
-	if r.verb == hostspec.Plan {
+	if r.verb == hostspec.Patch {
+		w.orderPatch(h, r)
+	}
+	if r.verb == hostspec.Plan || r.verb == hostspec.Patch {
 		return h.status(r)
 	}
 	h.previous = h.wayBack(r)
@@ -143,6 +148,7 @@ func (w *world) accept(h *host, r request) {
 
 func (w *world) boot(h *host) {
 	h.on, h.boots = true, h.boots+1
+	w.finishUpdates(h)
 	if h.feature == awaitsBoot {
 		h.feature = enabled
 	}

@@ -62,7 +62,7 @@ func (w *world) settle() {
 func newWorld(seed uint64, log *strings.Builder) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), log: log}
 	w.now, w.probes, w.oracle.world = epoch.Add(w.seconds(0, 240)), !w.oneIn(6), w
-	w.began = w.now
+	w.began, w.patches = w.now, seed%4 == 0
 	shared := w.newPart("s", part{})
 	for i, name := range []string{names.DefaultPool, "web", "db"}[:[]int{1, 1, 2, 3}[w.IntN(4)]] {
 		p := &pool{name: name, budget: 1 + w.IntN(2), window: w.oneIn(6)}
@@ -135,6 +135,8 @@ func (w *world) lasting(h *host, what string, on *bool, tell func()) {
 func (w *world) strike() {
 	w.pending--
 	switch first := w.struck == 0; {
+	case w.patches && (first || w.oneIn(3)):
+		w.strikePatch()
 	case first && !w.oneIn(4), w.oneIn(8):
 		w.release()
 	case w.oneIn(3):
@@ -286,6 +288,10 @@ func (w *world) cordon(h *host) {
 
 // release changes what all pools share, or one pool's own settings.
 func (w *world) release() {
+	if w.patches && len(w.updates) > 0 && slices.Max(w.updates) != sound {
+		// The oracle could not tell which of two flaws a node has failed on.
+		return
+	}
 	if w.oneIn(3) {
 		w.pending++
 		w.after(w.seconds(5, 30), w.healthCheck)
@@ -368,7 +374,7 @@ func (w *world) fleetChanged() {
 
 // resume is what an administrator does who is shown a halt.
 func (w *world) resume() {
-	if w.operator != nil && len(w.fleet.Halts) > 0 && !w.readOnly {
+	if w.operator != nil && w.fleet.Halt() != "" && !w.readOnly {
 		w.say(nil, "*** resume")
 		w.oracle.resumed()
 		w.operator.ledger.Resume(w.now)

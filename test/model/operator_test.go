@@ -70,7 +70,7 @@ func (op *operator) survives() bool {
 }
 
 func (op *operator) track(h *host) *pass {
-	p := &pass{operator: op, h: h, due: !h.gone}
+	p := &pass{operator: op, h: h, record: h.stored, due: !h.gone}
 	op.passes = append(op.passes, p)
 	return p
 }

@@ -22,6 +22,9 @@ type oracle struct {
 	trials []trial
 	// failures stand until their target changes or an administrator resumes.
 	failures []attempt
+	// provedUpdates counts the updates that were seen to work, and patchHalted says that an administrator is shown their halt.
+	provedUpdates int
+	patchHalted   bool
 	// mishap says that a sound revision may have looked like a bad one.
 	mishap bool
 	// watchedSince is when the operator was last found running, with a status that it can write.
@@ -50,6 +53,7 @@ type attempt struct {
 // history is what the oracle remembers of a host.
 type history struct {
 	served bool
+	patch  patchHistory
 	// touched says that Winch has sent it something destructive since it was last open, and drained that it was
 	// found empty in maintenance.
 	touched, drained bool
@@ -88,6 +92,9 @@ func (h *host) staying() bool {
 func (o *oracle) sent(h *host, r request) {
 	if r.verb != hostspec.Hold && (h.paused || o.paused) {
 		o.fail("%s is sent %s during a pause", h.key.Name, r.verb)
+	}
+	if r.install != "" {
+		o.sentInstall(h)
 	}
 	if !h.history.served {
 		return
@@ -213,6 +220,7 @@ func (o *oracle) waiveSoak(own *part) {
 }
 
 func (o *oracle) resumed() {
+	o.patchingResumed()
 	o.failures, o.trials = nil, nil
 	for _, p := range o.pools {
 		o.waiveSoak(p.target.own)
@@ -256,6 +264,7 @@ func (o *oracle) probeRefused(h *host) { h.history.probeRefused = true }
 func (o *oracle) podStarted(h *host) { o.works(h) }
 
 func (o *oracle) works(h *host) {
+	o.provedUpdates = max(o.provedUpdates, h.installed)
 	h.history.attempt.worked = h.history.attempt.to == h.core
 	if h.history.unprobed = false; o.proofs == nil {
 		o.proofs = map[scoped]time.Time{}
@@ -322,6 +331,7 @@ func (o *oracle) atRest() {
 	} else if o.watchedSince.IsZero() {
 		o.watchedSince = o.now
 	}
+	o.patchHalted, o.mishap = o.fleet.PatchHalt != "" && o.watched(), o.mishap || o.patches
 	flawed := false
 	for _, p := range o.pools {
 		flawed = flawed || p.target.flawed()
@@ -382,7 +392,7 @@ func (o *oracle) judgeCordon(h *host) {
 	}
 	behind := h.core != h.pool.target && !h.pool.paused
 	switch {
-	case !h.maintenance && !h.unlisted && !h.reboot && !behind:
+	case !h.maintenance && !h.unlisted && !h.reboot && !behind && (!h.patch || h.installed == len(o.updates)):
 		o.fail("P5: %s stays cordoned, though nothing is wanted of it", h.key.Name)
 	case o.overBudget(h):
 		o.fail("P4: %s is kept out past the budget", h.key.Name)
@@ -404,7 +414,7 @@ func (o *oracle) judgeLive(h *host) {
 
 // haltedByMishap reports whether a sound revision is halted, which takes an administrator to end.
 func (o *oracle) haltedByMishap() bool {
-	return o.mishap && len(o.fleet.Halts) > 0 && !slices.ContainsFunc(o.pools, func(p *pool) bool { return p.target.flawed() })
+	return o.fleet.PatchHalt != "" || o.mishap && len(o.fleet.Halts) > 0 && !slices.ContainsFunc(o.pools, func(p *pool) bool { return p.target.flawed() })
 }
 
 // awaited says what has yet to happen once every fault is over. Each host that has served serves again: on its
@@ -425,6 +435,8 @@ func (o *oracle) awaited() (who, what string) {
 			return name, "is not proved (P2)"
 		case h.live != o.live:
 			return name, "lacks a live change (P6)"
+		case h.patch:
+			return name, "is not patched"
 		case h.reboot:
 			return name, "is not restarted"
 		case h.core == h.pool.target:

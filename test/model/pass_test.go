@@ -30,6 +30,7 @@ type stored struct {
 	sm.Progress
 	claimed, joined bool
 	boot, live      int
+	updates         span
 	hold            hostspec.HoldKind
 	holdUnsent      bool
 }
@@ -48,6 +49,8 @@ type pass struct {
 	record     stored
 	entered    sm.Progress
 	queue      sm.Queue
+	// finishing says that the next write of the record removes the request for a patch.
+	finishing bool
 	session
 
 	existed, wasReady, rejoined bool
@@ -113,7 +116,7 @@ func (p *pass) step() bool {
 		p.record.Progress, p.failure = next, failure{}
 		return true
 	}
-	p.record.Progress = next
+	p.record.Progress, p.finishing = next, step.Action == sm.FinishPatch
 	return p.store(&o, step) && p.act(&o, step)
 }
 
@@ -177,6 +180,7 @@ func (p *pass) observe(o *sm.Observation) {
 		},
 		Report: p.observeReport(), Node: p.observeNode(),
 	}
+	p.observePatch(o)
 	o.Outdated = r.live != p.live || o.Behind()
 	p.enter(o)
 	answer := p.ledger.Ask(h.key, o.Target, p.now)
@@ -255,7 +259,7 @@ func (p *pass) member(progress sm.Progress) ledger.Member {
 	if p.object == nil {
 		p.object, p.nodeObject = objectsOf(h)
 	}
-	known := record.Record{State: h.stored.state, Memory: record.Memory{Node: h.key.Name, Progress: progress}}
+	known := record.Record{State: h.stored.state, Memory: record.Memory{Node: h.key.Name, Progress: progress, Updates: p.record.updates.updates()}}
 	if h.stored.joined {
 		known.Applied.Spec = "joined"
 	}
@@ -312,6 +316,10 @@ func (p *pass) writeRecord(step sm.Step) bool {
 		return true
 	}
 	p.h.stored, p.due = p.record, true
+	if p.finishing {
+		p.oracle.patched(p.h)
+		p.h.patch, p.finishing = false, false
+	}
 	if step.Event == sm.Restarted {
 		p.h.reboot = false
 	}
@@ -355,11 +363,11 @@ func (p *pass) act(o *sm.Observation, step sm.Step) bool {
 		p.disconnect()
 	case sm.Connect, sm.Drain, sm.CountPods, sm.Probe:
 		p.start(step.Action, request{})
-	case sm.Plan, sm.Apply, sm.Await, sm.Rejoin, sm.Reboot, sm.Clean, sm.SendHold:
+	case sm.Plan, sm.Apply, sm.Await, sm.Rejoin, sm.Reboot, sm.Clean, sm.SendHold, sm.FollowPatch, sm.InstallPatch:
 		p.start(step.Action, p.request(o, step))
 	case sm.Release:
 		p.remove(p.h)
-	case sm.ReturnTurn, sm.GoBack, sm.GiveUp:
+	case sm.ReturnTurn, sm.GoBack, sm.GiveUp, sm.DropPatch:
 		p.interrupt()
 		return true
 	default:
@@ -378,6 +386,10 @@ func (p *pass) request(o *sm.Observation, step sm.Step) request {
 		return request{verb: hostspec.Hold}
 	case sm.Plan:
 		r.verb = hostspec.Plan
+	case sm.FollowPatch:
+		r.verb, r.run = hostspec.Patch, o.Patch.Run
+	case sm.InstallPatch:
+		r.verb, r.run, r.install = hostspec.Patch, o.Patch.Run, o.Disruption.Patch
 	case sm.Reboot:
 		r.verb = hostspec.Reboot
 	case sm.Clean:

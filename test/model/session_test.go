@@ -164,7 +164,7 @@ func (w *world) probe(h *host) sm.Verdict {
 		return sm.Inconclusive
 	case !h.kubeletReports() || h.starting || !h.node.exists:
 		return sm.Untried
-	case h.core.has(noPods):
+	case h.core.has(noPods), w.brokenByUpdate(h):
 		return sm.Failed
 	default:
 		w.oracle.podStarted(h)
@@ -173,7 +173,7 @@ func (w *world) probe(h *host) sm.Verdict {
 }
 
 func (p *pass) interrupt() {
-	if doing := p.doing(); doing == sm.Drain || doing == sm.Probe {
+	if doing := p.doing(); doing == sm.Drain || doing == sm.FollowPatch || doing == sm.Probe {
 		p.abandon()
 	}
 }

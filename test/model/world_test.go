@@ -85,7 +85,7 @@ type node struct {
 }
 
 // wishes are what an administrator has asked for a host.
-type wishes struct{ paused, maintenance, reboot, unlisted, deleted bool }
+type wishes struct{ paused, maintenance, reboot, patch, unlisted, deleted bool }
 
 type host struct {
 	key  record.Key
@@ -123,6 +123,9 @@ type world struct {
 	hosts []*host
 	parts int
 	live  int
+	// patches says that the history is about Windows' updates, and updates are those on offer.
+	patches bool
+	updates []flaw
 	// probes says that probe pods are on, and refusing that kubelets refuse them.
 	probes, refusing bool
 	paused           bool

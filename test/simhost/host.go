@@ -120,7 +120,7 @@ func (h *Host) install() {
 		exclusions: map[string]bool{},
 		networks:   map[string]*network{},
 	}
-	h.lastUpdate = time.Now().Add(-imageAge)
+	h.servicing = servicing{lastUpdate: time.Now().Add(-imageAge), updates: []*update{definitions()}}
 	h.resetKeys(h.config.AuthorizedKeys)
 }
 

@@ -3,6 +3,8 @@ package simhost
 import (
 	"net/netip"
 	"time"
+
+	"github.com/winch-operator/winch/internal/agent"
 )
 
 // Knobs make a host slow, odd or faulty. The zero value is a healthy host on which nothing takes time.
@@ -15,6 +17,12 @@ type Knobs struct {
 	FeatureTime time.Duration
 	// FeatureShowsEarly makes it look as if it were in effect as soon as it is installed.
 	FeatureShowsEarly bool
+	// DownloadTime and InstallTime are how long Windows Update takes over a batch. Zero also ends one under way.
+	DownloadTime, InstallTime time.Duration
+	// These fail an online search, a download, an install, and the part of an install that is done at boot.
+	SearchError, DownloadError, InstallError, RollbackError agent.UpdateCode
+	// UpdateServiceDisabled fails every call of Windows Update.
+	UpdateServiceDisabled bool
 	// BootKeys, when set, replace the authorized keys at each boot, as persistent user data does on AWS.
 	BootKeys []string
 

@@ -27,7 +27,7 @@ func (p *Process) Facts() (facts agent.Facts, err error) {
 			NextComputerName: h.nextName,
 			DNSSuffix:        h.config.DNSSuffix,
 			Build:            cmp.Or(h.knobs.Build, defaultBuild),
-			Revision:         cmp.Or(h.knobs.Revision, defaultRevision),
+			Revision:         cmp.Or(h.knobs.Revision, defaultRevision) + h.revisionsAdded,
 			Architecture:     cmp.Or(h.knobs.Architecture, "amd64"),
 			Server:           !h.knobs.Workstation,
 			Administrator:    !h.knobs.NotAdministrator,

@@ -107,7 +107,7 @@ func (h *Host) start(listener net.Listener) {
 		variables: maps.Clone(h.variables),
 	}
 	h.name, h.containers = h.nextName, h.containersInstalled
-	h.restartPending = false
+	h.finishUpdates()
 	// A route that a program added ends with its boot, and AWS's own does not cover the vSwitch.
 	h.metadataRouteLost = h.config.Cloud == AWS && h.hasSwitch()
 	if h.knobs.BootKeys != nil {

@@ -13,6 +13,9 @@ const imageAge = 10 * 24 * time.Hour
 type servicing struct {
 	lastUpdate     time.Time
 	restartPending bool
+	revisionsAdded uint32
+	updates        []*update
+	updateHistory  []agent.UpdateResult
 }
 
 // Servicing implements agent.Machine.

@@ -20,6 +20,8 @@ type Totals struct {
 	FailedStarts int `json:"failedStarts"`
 	// FailedPods counts the pods that were refused or could not be started, each once.
 	FailedPods int `json:"failedPods"`
+	// UpdatesInstalled counts the updates that a restart has finished.
+	UpdatesInstalled int `json:"updatesInstalled"`
 }
 
 // The states of a service.

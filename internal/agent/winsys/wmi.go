@@ -8,7 +8,6 @@ import (
 	"runtime"
 
 	"github.com/go-ole/go-ole"
-	"github.com/go-ole/go-ole/oleutil"
 )
 
 // wmiCall is a static WMI method with one parameter, a string or a list of them.
@@ -22,34 +21,21 @@ func (c wmiCall) run(ctx context.Context) error {
 	go func() {
 		// COM belongs to a thread. This one is never unlocked, so it ends with the call.
 		runtime.LockOSThread()
-		result <- c.execute()
+		result <- automate(c.execute)
 	}()
 	select {
 	case err := <-result:
-		return err
+		if err != nil {
+			return fmt.Errorf("WMI %w", err)
+		}
+		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (c wmiCall) execute() error {
-	if err := ole.CoInitializeEx(0, ole.COINIT_MULTITHREADED); err != nil {
-		return err
-	}
-	defer ole.CoUninitialize()
-	unknown, err := oleutil.CreateObject("WbemScripting.SWbemLocator")
-	if err != nil {
-		return err
-	}
-	defer unknown.Release()
-	locator, err := unknown.QueryInterface(ole.IID_IDispatch)
-	if err != nil {
-		return err
-	}
-	defer locator.Release()
-
-	var steps automation
-	defer steps.release()
+func (c wmiCall) execute(steps *automation) error {
+	locator := steps.create("WbemScripting.SWbemLocator")
 	services := steps.object(locator, ole.DISPATCH_METHOD, "ConnectServer", ".", c.namespace)
 	class := steps.object(services, ole.DISPATCH_METHOD, "Get", c.class)
 	methods := steps.object(class, ole.DISPATCH_PROPERTYGET, "Methods_")
@@ -61,37 +47,5 @@ func (c wmiCall) execute() error {
 	if code := steps.invoke(output, ole.DISPATCH_PROPERTYGET, "ReturnValue"); code.VT == ole.VT_I4 && int32(code.Val) != 0 {
 		return fmt.Errorf("%s.%s returned %#x", c.class, c.method, uint32(code.Val))
 	}
-	return steps.err
-}
-
-// automation is a chain of COM calls. It skips every call after the first failure, and owns all results.
-type automation struct {
-	results []*ole.VARIANT
-	err     error
-}
-
-func (a *automation) invoke(target *ole.IDispatch, kind int16, name string, arguments ...any) *ole.VARIANT {
-	if a.err == nil && target == nil {
-		a.err = fmt.Errorf("WMI gave no object to ask for %s", name)
-	}
-	if a.err != nil {
-		return &ole.VARIANT{}
-	}
-	result, err := target.InvokeWithOptionalArgs(name, kind, arguments)
-	if err != nil {
-		a.err = fmt.Errorf("WMI %s: %w", name, err)
-		return &ole.VARIANT{}
-	}
-	a.results = append(a.results, result)
-	return result
-}
-
-func (a *automation) object(target *ole.IDispatch, kind int16, name string, arguments ...any) *ole.IDispatch {
-	return a.invoke(target, kind, name, arguments...).ToIDispatch()
-}
-
-func (a *automation) release() {
-	for _, result := range a.results {
-		_ = result.Clear()
-	}
+	return nil
 }

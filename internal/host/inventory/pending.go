@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -55,6 +56,7 @@ func (i Inventory) Pending(host Host) []Change {
 	add(i.OnOldKey(host), fmt.Sprintf("login key %.12s", want.Key), false)
 	add(have.Live != want.Live && !i.OnOldKey(host), "certificates, mirrors or other live settings", false)
 	add(host.NodeAnnotated(names.RebootRequired) || host.Annotated(names.RebootRequired), "requested reboot", true)
+	add(host.Annotated(names.Patch), cmp.Or(host.Updates.String(), "any security and critical updates of Windows"), true)
 	add(host.Annotated(names.Maintenance) && host.Disruption.Phase != statemachine.Drained, "maintenance", true)
 	return changes
 }

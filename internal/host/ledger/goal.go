@@ -104,6 +104,7 @@ func (l *Ledger) SetGoal(goal Goal, now time.Time) {
 	l.recount()
 	clear(l.elected)
 	l.findLost(now)
+	l.findLostPatches()
 	l.review(now)
 	l.wakeAll()
 	l.wake(l.early...)
@@ -124,7 +125,7 @@ func (l *Ledger) Ready(asking ...record.Key) bool {
 func (l *Ledger) Resume(now time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.status.Halts, l.status.AgentHalt = nil, ""
+	l.status.Halts, l.status.AgentHalt, l.status.PatchHalt = nil, "", ""
 	if l.goal != nil {
 		l.review(now)
 	}

@@ -43,6 +43,8 @@ type Ledger struct {
 	canary        record.Key
 	awaitingAgent sets.Set[record.Key]
 
+	patches patches
+
 	hostListener                func(record.Key)
 	statusChanged, proofChanged func()
 }
@@ -52,7 +54,7 @@ func New() *Ledger {
 	return &Ledger{
 		members: map[record.Key]Member{}, owners: map[string]record.Key{}, pools: map[string]*pool{},
 		trying: sets.New[record.Key](), elected: map[string]record.Key{},
-		agents: map[string]int{}, awaitingAgent: sets.New[record.Key](),
+		agents: map[string]int{}, awaitingAgent: sets.New[record.Key](), patches: newPatches(),
 		hostListener: func(record.Key) {}, statusChanged: func() {}, proofChanged: func() {},
 	}
 }
@@ -90,6 +92,8 @@ func (l *Ledger) Load(status record.Fleet, members map[record.Key]Member) {
 	if l.status.Taking == nil {
 		l.status.Taking = map[string]record.Attempt{}
 	}
+	l.status.Patching, l.patches.saved = map[string]record.PatchAttempt{}, maps.Clone(status.Patching)
+	maps.Copy(l.status.Patching, status.Patching)
 	for key, member := range members {
 		l.count(key, member, 1)
 	}
@@ -121,6 +125,7 @@ func (l *Ledger) Saved(status record.Fleet) {
 			l.wake(key)
 		}
 	}
+	l.savedPatches(status.Patching)
 	l.setUnsaved(reason.Cause{})
 }
 
@@ -187,6 +192,9 @@ func (l *Ledger) Grant(key record.Key, next statemachine.Progress, now time.Time
 	if d.Revocable() && d.Revision != "" && l.revisionWait(key, now).Waits() || d.Slot && l.slotWait(key, now).Waits() {
 		return false
 	}
+	if d.Revocable() && d.Patch != "" && l.patchWait(key, now).Waits() {
+		return false
+	}
 	// A slot that the turn no longer needs is freed only once the node is open again.
 	next.Disruption.Slot = d.Slot || member.Disruption.Slot
 	member.Progress, member.Queue = next, statemachine.NotQueued
@@ -207,6 +215,7 @@ func (l *Ledger) update(key record.Key, member Member, now time.Time) {
 		return
 	}
 	l.followCanary(key, before, member)
+	l.followPatch(key, before, member)
 	if settled, moved := l.followAttempt(key, member, now), l.followPool(before, member, now); settled || moved {
 		l.review(now)
 		l.wakeBehind()

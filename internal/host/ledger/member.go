@@ -22,14 +22,17 @@ type Member struct {
 	// Failure says what went wrong on the revision in Failed.
 	Failure string
 	Agent   string
+	// Batch is the one that the host has downloaded or has unproved, and PatchFailure says why one has failed.
+	Batch        Batch
+	PatchFailure string
 
 	Joined bool
 	// Leaving says that the host is unlisted or being deleted, and Deleting that there is no way back from that.
 	Leaving, Deleting bool
 	// Paused is the host's own pause, not the fleet's.
 	Paused, Maintenance bool
-	// Urgent says that its reboot or maintenance does not wait for the window.
-	Urgent bool
+	// Urgent says that its reboot or maintenance does not wait for the window, and UrgentPatch that its batch does not.
+	Urgent, UrgentPatch bool
 
 	// Down says that the Node is missing, not Ready, or not opened yet. Cordoned says that someone else cordoned it.
 	Down, Cordoned bool
@@ -51,9 +54,10 @@ func MemberOf(object client.Object, stored record.Record, node *corev1.Node, poo
 	deleting := stored.State == statemachine.Deleting || object.GetDeletionTimestamp() != nil
 	m := Member{
 		Node: stored.Node, Pool: pool, Progress: stored.Progress, Runs: stored.Running(), Failure: stored.Failure, Agent: stored.Applied.Agent,
+		Batch: batchOf(stored.Updates), PatchFailure: stored.PatchFailure,
 		Joined: stored.Joined(node), Leaving: deleting, Deleting: deleting,
 		Paused: record.SwitchedOn(object, names.Paused), Maintenance: record.SwitchedOn(object, names.Maintenance),
-		Urgent:   record.Urgent(object),
+		Urgent: record.Urgent(object), UrgentPatch: record.UrgentPatch(object) && len(stored.Updates) > 0,
 		Down:     !record.NodeReady(node) || record.Tainted(node),
 		Cordoned: node != nil && node.Spec.Unschedulable && !record.SwitchedOn(node, names.OwnCordon),
 		Open:     node != nil && !node.Spec.Unschedulable,
@@ -76,7 +80,7 @@ func (m Member) Observed(o *statemachine.Observation) Member {
 func (m Member) counts() bool { return m.Joined && !m.Leaving }
 
 // urgent reports whether the host may be drained outside the window. A removal is not what was asked for.
-func (m Member) urgent() bool { return m.Urgent && !m.Leaving }
+func (m Member) urgent() bool { return (m.Urgent || m.UrgentPatch) && !m.Leaving }
 
 // out reports whether the host uses up a place in the budget.
 func (m Member) out() bool {
@@ -148,6 +152,8 @@ func (l *Ledger) count(key record.Key, m Member, sign int) {
 	tally(&p.able, m.active() && m.Revision != target && !m.Maintenance)
 	include(p.out, m.out())
 	include(l.trying, m.trying())
+	include(l.patches.requested, m.Patch.Run != "")
+	include(l.patches.busy, cmp.Or(m.Disruption.Patch, m.Patch.Unproved, m.Patch.Failed) != "")
 	l.agents[m.Agent] += sign
 
 	if !adding {

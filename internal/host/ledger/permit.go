@@ -43,6 +43,7 @@ type Answer struct {
 	Revision, Slot Wait
 	// Recorded says that it is stored that the host is taking its target.
 	Recorded bool
+	Patch    PatchAnswer
 }
 
 // Permit gives the answer as the state machine takes it.
@@ -50,6 +51,7 @@ func (a Answer) Permit() statemachine.Permit {
 	return statemachine.Permit{
 		Revision: !a.Revision.Waits(), RevisionWait: a.Revision.Reason, Recorded: a.Recorded,
 		Slot: !a.Slot.Waits(), SlotWait: a.Slot.Reason,
+		Patch: statemachine.PatchPermit{Install: !a.Patch.Waits(), Wait: a.Patch.Reason, Recorded: a.Patch.Recorded, Halted: a.Patch.Halted},
 	}
 }
 
@@ -62,6 +64,7 @@ func (l *Ledger) Ask(key record.Key, target string, now time.Time) Answer {
 		return Answer{}
 	}
 	answer := Answer{Slot: l.slotWait(key, now), Recorded: m.Taking() != "" && l.saved[key.String()].To == m.Taking()}
+	answer.Patch = l.answerPatch(key, now)
 	switch {
 	case target != l.target(m.Pool):
 		// The host's pass and the ledger learn of a new target a moment apart.

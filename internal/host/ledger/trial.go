@@ -25,16 +25,21 @@ func (l *Ledger) revisionWait(key record.Key, now time.Time) Wait {
 		return Wait{}
 	}
 	if other, found := l.otherTrier(key, m.Pool); found {
-		if trier := l.members[other]; trier.Stuck || trier.Paused || trier.Unproved != "" {
-			return wait(reason.WaitingForSlot, "Waiting for %s, which tries this change first, to prove it: see the state there.", trier.Node)
-		}
-		return l.waitForTurn(m.Pool)
+		return l.waitForTrier(m, l.members[other])
 	}
 	if l.triesFor(m, m.Pool) || l.costs != nil && l.elect(scope, now) == key {
 		return Wait{}
 	}
 	if opening := l.windowWait(m, now); opening.Waits() {
 		return opening
+	}
+	return l.waitForTurn(m.Pool)
+}
+
+// waitForTrier names the host that goes first only if it will not soon be done.
+func (l *Ledger) waitForTrier(m, trier Member) Wait {
+	if trier.Stuck || trier.Paused || trier.Unproved != "" {
+		return wait(reason.WaitingForSlot, "Waiting for %s, which tries this change first, to prove it: see the state there.", trier.Node)
 	}
 	return l.waitForTurn(m.Pool)
 }

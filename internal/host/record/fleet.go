@@ -43,6 +43,16 @@ type Rollout struct {
 	// Taking lists, by the name of their record, the hosts that are between taking their target and proving it.
 	// It is stored so that one which vanishes is missed, even by the next operator.
 	Taking map[string]Attempt `json:"taking,omitempty"`
+	// Patching does the same for Windows updates, and PatchHalt says why no host may install any.
+	Patching  map[string]PatchAttempt `json:"patching,omitempty"`
+	PatchHalt string                  `json:"patchHalt,omitempty"`
+}
+
+// PatchAttempt is one host's install of a batch of Windows updates.
+type PatchAttempt struct {
+	Batch  string `json:"batch"`
+	IDs    string `json:"ids"`
+	Titles string `json:"titles"`
 }
 
 // Pool is how far one pool has come.
@@ -125,7 +135,9 @@ func (f Fleet) RevisionHalt() string {
 }
 
 // Halt says why a rollout is stopped, if one is.
-func (f Fleet) Halt() string { return strings.TrimSpace(f.AgentHalt + " " + f.RevisionHalt()) }
+func (f Fleet) Halt() string {
+	return strings.TrimSpace(strings.TrimSpace(f.AgentHalt+" "+f.RevisionHalt()) + " " + f.PatchHalt)
+}
 
 // StoredIn reports whether a ConfigMap says just this. Keys that a later version has left there do not count.
 func (f Fleet) StoredIn(configMap *corev1.ConfigMap) bool {
@@ -140,6 +152,7 @@ func (f Fleet) StoredIn(configMap *corev1.ConfigMap) bool {
 // Clone gives a copy that shares nothing which is ever changed in place.
 func (f Fleet) Clone() Fleet {
 	f.Pools, f.Halts, f.Taking = maps.Clone(f.Pools), slices.Clone(f.Halts), maps.Clone(f.Taking)
+	f.Patching = maps.Clone(f.Patching)
 	return f
 }
 

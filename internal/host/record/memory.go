@@ -32,6 +32,9 @@ type Memory struct {
 	statemachine.Progress
 	// Failure says what went wrong on the revision in Failed.
 	Failure string `json:"failure,omitempty"`
+	// Updates are the batch that the host has downloaded or has unproved, and PatchFailure says why one has failed.
+	Updates      hostspec.Updates `json:"updates,omitempty"`
+	PatchFailure string           `json:"patchFailure,omitempty"`
 	// Services are those of the revision that the host runs.
 	Services hostspec.Fingerprints `json:"services,omitempty"`
 	// ProbeImage is the image of the last probe pod that started, which the node therefore has.

@@ -23,5 +23,14 @@ func Urgent(object metav1.Object) bool {
 	if SwitchedOn(object, names.Maintenance) {
 		request = names.Maintenance
 	}
+	return saysNow(object, request)
+}
+
+// UrgentPatch is Urgent for a patch, which also waits for a maintenance to end.
+func UrgentPatch(object metav1.Object) bool {
+	return saysNow(object, names.Patch) && !SwitchedOn(object, names.Maintenance)
+}
+
+func saysNow(object metav1.Object, request string) bool {
 	return strings.EqualFold(strings.TrimSpace(object.GetAnnotations()[request]), names.Now)
 }

@@ -31,6 +31,7 @@ type setting struct {
 
 var settings = map[string]setting{
 	names.RebootRequired: {places: anyRecord | windowsNode, fix: "run oc winch reboot HOST"},
+	names.Patch:          {places: anyRecord, fix: "run oc winch patch HOST"},
 	names.Maintenance:    {places: anyRecord, fix: "run oc winch maintenance HOST"},
 	names.Paused:         {places: anyRecord | fleet, fix: "run oc winch pause HOST, or oc winch pause for the whole fleet"},
 	names.Resume:         {places: fleet, fix: "run oc winch resume HOST, or oc winch resume for the whole fleet"},

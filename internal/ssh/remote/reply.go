@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 )
@@ -55,6 +56,8 @@ func invalidField(s hostspec.Status) string {
 		return "repairs"
 	case !isListOf(s.Warnings, isText):
 		return "warnings"
+	case s.Patch.Run != "" && !isPatch(s.Patch):
+		return "patch"
 	case s.Revision != hostspec.Text(s.Revision):
 		return "revision"
 	case string(s.Hold) != hostspec.Text(string(s.Hold)):
@@ -76,6 +79,23 @@ func isText(text string) bool { return text != "" && text == hostspec.Text(text)
 // isChange allows any kind, as the host's previous agent may be of a later version.
 func isChange(change hostspec.Change) bool {
 	return isText(string(change.Kind)) && change.Subject == hostspec.Text(change.Subject)
+}
+
+func isPatch(p hostspec.PatchStatus) bool {
+	const maxIDBytes = 64
+	isID := func(id string) bool { return isText(id) && len(id) <= maxIDBytes && !strings.Contains(id, " ") }
+	isUpdate := func(u hostspec.Update) bool {
+		return isID(u.ID) && u.Title == hostspec.Text(u.Title) && len(u.Title) <= hostspec.MaxTitleBytes
+	}
+	hasBatch := isID(p.Batch) && len(p.Updates) > 0
+	switch {
+	case len(p.Updates) > hostspec.MaxBatchUpdates, !isListOf(p.Updates, isUpdate), p.Failure != hostspec.Text(p.Failure), p.Obstacle != hostspec.Text(p.Obstacle):
+		return false
+	case p.Stage == hostspec.Searching, p.Stage == hostspec.Downloading, p.Stage == hostspec.Ended && p.Failure == "":
+		return p.Batch == "" && p.Failure == ""
+	default:
+		return hasBatch && slices.Contains([]hostspec.PatchStage{hostspec.Downloaded, hostspec.Installing, hostspec.RestartDue, hostspec.Verifying, hostspec.Ended}, p.Stage)
+	}
 }
 
 func isHostAddress(text string) bool {

@@ -45,7 +45,7 @@ type agentCall struct {
 // Call has the agent act on a request, in the background.
 func (s *Session) Call(ctx context.Context, action statemachine.Action, call Call) {
 	limit := changeLimit
-	if action == statemachine.Plan || action == statemachine.Await || action == statemachine.SendHold {
+	if action == statemachine.Plan || action == statemachine.Await || action == statemachine.SendHold || call.Request.Verb == hostspec.Patch {
 		limit = questionLimit
 	}
 	s.start(ctx, action, limit, agentCall{call, s.connection, s.clock}.run)

@@ -215,7 +215,7 @@ func (s *Session) Collect() (result Result, ended bool) {
 // Interrupt abandons an operation that only waits, because there is now something better to do.
 func (s *Session) Interrupt() {
 	switch s.Doing() {
-	case statemachine.Await, statemachine.Drain, statemachine.Probe:
+	case statemachine.Await, statemachine.FollowPatch, statemachine.Drain, statemachine.Probe:
 		s.abandon()
 	}
 }

@@ -8,6 +8,7 @@ tests:
   - {series: 'up{job="winch-metrics"}', values: 1x130}
   - {series: 'winch_host_state_seconds{host="a",condition="settled",reason="UpToDate",pod="a"}', values: 0+60x130}
   - {series: 'winch_host_state_seconds{host="b",condition="waiting",reason="InMaintenance",pod="a"}', values: 0+60x130}
+  - {series: 'winch_host_state_seconds{host="c",condition="working",reason="InstallingUpdates",pod="a"}', values: 0+60x130}
   - {series: 'winch_hosts{state="Configuring",reason="WaitingForWindow"}', values: 3x130}
   - {series: 'winch_rollout_halted', values: 0x130}
   - {series: 'winch_payload_minor_versions_behind', values: 0x130}

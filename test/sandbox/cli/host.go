@@ -21,6 +21,7 @@ const hostActions = `  show               the host's name, files, services, keys
   reboot             restart unasked, as Windows Update does
   reimage            boot from a blank disk, with a new host key
   stop-service NAME  crash a service
+  offer-update       give Windows Update one more security update, which needs a restart
   pend-restart       leave a restart pending, as an update from WSUS does
   pull IMAGE         ask containerd for an image; only the Wine host can`
 
@@ -38,7 +39,7 @@ func hostCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var o hostOrder
 			switch {
-			case len(args) == 2 && slices.Contains([]string{"show", "off", "on", "reboot", "reimage", "pend-restart"}, args[1]):
+			case len(args) == 2 && slices.Contains([]string{"show", "off", "on", "reboot", "reimage", "offer-update", "pend-restart"}, args[1]):
 			case len(args) == 3 && slices.Contains([]string{"cat", "write", "stop-service", "pull"}, args[1]):
 				o.Argument = args[2]
 			default:
@@ -79,6 +80,8 @@ func (o hostOrder) carryOut(ctx context.Context, s *sandbox.Sandbox) (output []b
 		host.Reboot()
 	case "reimage":
 		err = host.Reimage()
+	case "offer-update":
+		host.OfferUpdate()
 	case "pend-restart":
 		host.PendRestart()
 	case "stop-service":
