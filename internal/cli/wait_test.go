@@ -36,7 +36,11 @@ func TestWaitIsNotFooledByAReadyThatPredatesTheRequest(t *testing.T) {
 			alter(w, node(), func(n *corev1.Node) { metav1.SetMetaDataAnnotation(&n.ObjectMeta, names.RebootRequired, "") })
 		}},
 		{"deleted Node", "its Node is Missing", func(w *world) { require.NoError(t, w.Delete(t.Context(), node())) }},
-		{"new payload", "pending: payload payload-3", func(w *world) { w.setFleet(func(f *record.Fleet) { f.Target.Payload = "payload-3" }) }},
+		{"new payload", "pending: payload payload-3", func(w *world) {
+			w.setFleet(func(f *record.Fleet) {
+				f.Target.Payload, f.Pools = "payload-3", map[string]record.Pool{names.DefaultPool: {Revision: "revision-3"}}
+			})
+		}},
 		{"new key", "pending: login key", func(w *world) {
 			alter(w, &corev1.Secret{ObjectMeta: own(names.PrivateKeySecret)}, func(s *corev1.Secret) { s.Data[names.PrivateKeyField], _ = newKey(2) })
 		}},

@@ -79,6 +79,10 @@ func (d *Drain) Run(ctx context.Context, down bool) error {
 		if err := d.evict(ctx, pods); err != nil {
 			return err
 		}
+		if down {
+			continue
+		}
+
 		changes, err := d.client.Watch(ctx, &corev1.PodList{}, onNode(d.node), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version}})
 		if err != nil {
 			return err
