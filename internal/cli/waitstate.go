@@ -133,7 +133,7 @@ func (s waitState) shortOf(host inventory.Host, wanted goal) string {
 	case host.Condition() != inventory.Settled && host.Reason != reason.Paused:
 		return state
 	}
-	switch pending := s.Inventory.Pending(host); {
+	switch pending := s.Pending(host); {
 	case len(pending) > 0:
 		return "pending: " + pending[0].What
 	case host.Object.GetDeletionTimestamp() != nil, host.Kind == source.Listed && s.list != nil && !listsHost(s.list, host):

@@ -33,7 +33,7 @@ func (i Inventory) Pending(host Host) []Change {
 			changes = append(changes, change)
 		}
 	}
-	for _, what := range host.Record.Pending {
+	for _, what := range host.Pending {
 		add(true, what, true)
 	}
 	have, want, pool := host.Applied, i.Fleet.Target, i.Fleet.Pools[host.Pool]
@@ -71,7 +71,7 @@ func (i Inventory) behind(host Host) bool {
 func (i Inventory) UpToDate(host Host) bool {
 	applied := host.Applied
 	applied.Spec = ""
-	return host.Joined() && applied == i.Fleet.Target && !i.behind(host) && host.Unproved == "" && len(host.Record.Pending) == 0
+	return host.Joined() && applied == i.Fleet.Target && !i.behind(host) && host.Unproved == "" && len(host.Pending) == 0
 }
 
 // Outdated reports whether the rollout has yet to reach a host that has joined.

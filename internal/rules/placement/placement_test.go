@@ -73,7 +73,7 @@ func TestWhatWinchWouldNotReadDrawsAWarning(t *testing.T) {
 		{"metadata-misplaced", "Secret", "name: cloud-private-key, annotations: {W/retire-key: a}"},
 		{"metadata-misplaced", "Deployment", "name: winch, annotations: {W/paused: ''}"},
 		{"metadata-misplaced", "ConfigMap", "name: winch-fleet, annotations: {W/direct-pulls: 'true'}"},
-		{"metadata-unknown", "Machine", "MACHINE, annotations: {W/maintainance: ''}"},
+		{"metadata-unknown", "Machine", "MACHINE, annotations: {W/maintainance: ''}"}, //nolint:misspell // That is the mistake.
 		{"metadata-unknown", "Machine", "MACHINE, annotations: {W/Paused: ''}"},
 		{"metadata-unknown", "Machine", "MACHINE, annotations: {windowsmachineconfig.openshift.com/paused: ''}"},
 		{"metadata-unknown", "Node", "NODE, annotations: {winch/pause: ''}"},
