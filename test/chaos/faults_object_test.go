@@ -25,7 +25,9 @@ func done(err error) func() {
 func (b blow) holdsBack(otherLost *atomic.Bool) bool { return otherLost.Load() && b.pick%5 != 0 }
 
 func deleteNode(c *campaign, b blow) func() {
-	if b.host.terminating() || b.host.spared.Load() || b.holdsBack(&b.host.recordLost) || c.Client.Delete(c.ctx, b.host.node()) != nil {
+	// Most cues come from hosts that join or leave, and a node with pods has more to lose.
+	dull := b.pick%3 != 0 && (!b.host.served.Load() || !b.host.wanted())
+	if dull || b.host.terminating() || b.host.spared.Load() || b.holdsBack(&b.host.recordLost) || c.Client.Delete(c.ctx, b.host.node()) != nil {
 		return nil
 	}
 	b.host.unproved.Store(true)
