@@ -4,18 +4,21 @@ package chaos
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/winch-operator/winch/test/sandbox"
 	"github.com/winch-operator/winch/test/simhost"
 )
 
-// The keys of the fleet's ConfigMap that say why a rollout is halted.
-const revisionHalt, agentHalt = "payloadHalt", "agentHalt"
+// The kinds of halt.
+const revisionHalt, agentHalt, patchHalt = "revision", "agent", "patch"
 
 func badPlugin(c *campaign, r round) {
 	c.badRelease(r, "win-overlay.exe", sandbox.Upgrade{BrokenCNI: true})
@@ -26,7 +29,7 @@ func badKubelet(c *campaign, r round) {
 }
 
 func (c *campaign) badRelease(r round, program string, upgrade sandbox.Upgrade) {
-	c.badChange(r, &trial{what: "the broken " + program, sees: c.seesNew(program)}, func() { c.upgrade(upgrade) }, c.rollBack)
+	c.badChange(r, &trial{what: "the broken " + program, sees: c.seesNew(program)}, revisionHalt, func() { c.upgrade(upgrade) }, c.rollBack)
 }
 
 func badSetting(c *campaign, r round) {
@@ -38,29 +41,29 @@ func badSetting(c *campaign, r round) {
 		service, err := m.service("kubelet")
 		return slices.Contains(service.Command, bad), err == nil
 	}
-	c.badChange(r, &trial{what: "the flag " + bad, sees: sees},
+	c.badChange(r, &trial{what: "the flag " + bad, sees: sees}, revisionHalt,
 		func() { c.replaceInMachineConfigs(good, bad) }, func() { c.replaceInMachineConfigs(bad, good) })
 }
 
 // badChange judges P3: the rollout halts and says where, and every node serves again with no help.
-func (c *campaign) badChange(r round, t *trial, change, revert func()) {
+func (c *campaign) badChange(r round, t *trial, kind string, change, revert func()) {
 	t.bad = true
 	c.trial.Store(t)
-	c.rightHalt.Store(new(revisionHalt))
+	c.rightHalt.Store(&kind)
 	c.traps.set(r.traps)
 	change()
 	c.eventually(t.what+" to reach a host", func() error {
-		return unless(len(t.victims()) > 0 || c.halt(revisionHalt) != "", "none has it, and nothing is halted")
+		return unless(len(t.victims()) > 0 || c.halt(kind) != "", "none has it, and nothing is halted")
 	})
 	if victims := t.victims(); len(victims) > 0 {
 		choose(r.picks[0], (*campaign).pauseVictim, (*campaign).deleteVictim, func(*campaign, *member) {})(c, victims[0])
 	}
 	c.eventually("the way back from "+t.what, func() error {
-		halt, victims := c.halt(revisionHalt), t.victims()
+		halt, victims := c.halt(kind), t.victims()
 		named := len(victims) == 0 || t.resumed() || victims[0].namedIn(halt)
 		problems := []error{unless(halt != "" && named, "the halt should name %v, and is %q", victims, halt)}
 		for _, m := range c.fleet(func(m *member) bool { return m.served.Load() && m.wanted() && !m.damaged.Load() }) {
-			problems = append(problems, m.blame(errors.Join(c.notServing(m), unless(!m.onTrial.Load(), "it still has %s", t.what))))
+			problems = append(problems, m.blame(errors.Join(c.notServing(m), unless(t.stays || !m.onTrial.Load(), "it still has %s", t.what))))
 		}
 		return errors.Join(problems...)
 	})
@@ -106,20 +109,25 @@ func (c *campaign) haltedAndLive(revert func()) {
 	})
 	c.checkLiveChanges()
 	revert()
-	c.eventually("the halt to end with its cause", func() error {
-		halt := c.halt(*c.rightHalt.Load())
-		// After a rollback, the previous agent can be halted by a fault in its turn.
-		return unless(halt == "" || *c.rightHalt.Load() == agentHalt, "%s", halt)
-	})
+	if *c.rightHalt.Load() == revisionHalt {
+		c.eventually("the halt to end with its cause", func() error { return unless(c.halt(revisionHalt) == "", "it stands") })
+	}
 	c.rightHalt.Store(new(string))
 }
 
 func (c *campaign) rollBack() { c.deploy("the rollback", c.Rollback) }
 
-func (c *campaign) halt(key string) string {
+func (c *campaign) halt(kind string) string {
 	fleet := fleetMap()
 	c.find(fleet)
-	return fleet.Data[key]
+	return haltsIn(fleet)[kind]
+}
+
+// haltsIn gives the message of each kind of halt.
+func haltsIn(fleet *corev1.ConfigMap) map[string]string {
+	var rollout struct{ PatchHalt string }
+	_ = json.Unmarshal([]byte(fleet.Data["rollout"]), &rollout) // A fault may have garbled it.
+	return map[string]string{revisionHalt: fleet.Data["payloadHalt"], agentHalt: fleet.Data["agentHalt"], patchHalt: rollout.PatchHalt}
 }
 
 func (c *campaign) replaceInMachineConfigs(old, replacement string) {

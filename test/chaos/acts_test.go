@@ -21,6 +21,8 @@ var acts = []act{
 	{"bad-kubelet", 70, badKubelet},
 	{"bad-setting", 35, badSetting},
 	{"bad-agent", 25, badAgent},
+	{"patching", 70, patching},
+	{"bad-update", 70, badUpdate},
 	{"mistakes", 40, mistakes},
 	{"budget-held", 55, budgetHeld},
 	{"garbled-inputs", 90, garbledInputs},

@@ -63,7 +63,7 @@ type campaign struct {
 	inputs    sync.Mutex
 	kubeletCA atomic.Pointer[[]byte]
 
-	// The current act sets these. rightHalt is the key of a halt that it calls for, which is not resumed.
+	// The current act sets these. rightHalt is the kind of halt that it calls for, which is not resumed.
 	trial     atomic.Pointer[trial]
 	rightHalt atomic.Pointer[string]
 	// undisturbed says that nothing calls for a drain, and pinned that the act lets no pod be evicted.

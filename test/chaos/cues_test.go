@@ -19,7 +19,7 @@ type cue string
 const (
 	midCommand cue = "command"
 	midUpload  cue = "upload"
-	// midSwap is when a service has been stopped, or a program put in place.
+	// midSwap is when a service has been stopped, a program put in place, or the install of an update begun.
 	midSwap cue = "swap"
 	// midStep is any other change that the agent makes.
 	midStep cue = "step"
@@ -39,7 +39,7 @@ func cueOf(event simhost.Event) cue {
 		return midCommand
 	case simhost.UploadStarted:
 		return midUpload
-	case simhost.ServiceStopped:
+	case simhost.ServiceStopped, simhost.InstallStarted:
 		return midSwap
 	case simhost.FileRenamed:
 		if strings.HasPrefix(event.Subject, `C:\k\`) && strings.HasSuffix(event.Subject, ".exe") {

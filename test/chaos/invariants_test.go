@@ -30,6 +30,9 @@ func (c *campaign) checkHostEvent(m *member, event simhost.Event) {
 		c.violate("P5: a listed host is cleaned: %s lost its service %s", m, event.Subject)
 	case event.Kind == simhost.ServiceStopped && ofPods:
 		c.checkDrained(m, "its service "+event.Subject+" was stopped")
+	case event.Kind == simhost.InstallStarted:
+		m.rebootsOwed.Add(1)
+		c.checkDrained(m, "an update was installed")
 	case event.Kind == simhost.RebootOrdered:
 		if m.rebootsOwed.Add(-1) < 0 {
 			c.violate("a needless reboot: %s has the Containers feature, and no request is open", m)

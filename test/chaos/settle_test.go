@@ -73,8 +73,9 @@ func (c *campaign) tend() {
 	if c.get(c.ctx, fleet) != nil || metav1.HasAnnotation(fleet.ObjectMeta, sandbox.Prefix+"resume") {
 		return
 	}
-	delete(fleet.Data, *c.rightHalt.Load())
-	halt := fleet.Data[revisionHalt] + fleet.Data[agentHalt]
+	halts := haltsIn(fleet)
+	delete(halts, *c.rightHalt.Load())
+	halt := halts[revisionHalt] + halts[agentHalt] + halts[patchHalt]
 	if halt == "" {
 		return
 	}

@@ -17,8 +17,8 @@ type trial struct {
 	what string
 	// sees says whether an event tells anything of the change, and if so whether the host now has it.
 	sees func(*member, simhost.Event) (has, tells bool)
-	// bad says that nothing can prove it.
-	bad bool
+	// bad says that nothing can prove it, and stays that the way back does not undo it.
+	bad, stays bool
 
 	mu      sync.Mutex
 	reached []*member
