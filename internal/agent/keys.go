@@ -26,6 +26,9 @@ func (p *pass) authorizeKeys(context.Context) {
 	if !p.check(wrap("reading the authorized keys", ignoreAbsent(err))) {
 		return
 	}
+	if p.paused && !wentBack(current, p.live.Keys) {
+		return
+	}
 	edited, options := editKeys(current, p.live.Keys, p.state.KeyOptions)
 	if !p.dry && !reflect.DeepEqual(options, p.state.KeyOptions) {
 		p.state.KeyOptions, p.unsaved = options, true
@@ -35,6 +38,14 @@ func (p *pass) authorizeKeys(context.Context) {
 	} else if p.thorough && !p.dry {
 		p.check(wrap("protecting the authorized keys", p.sys.Protect(authorizedKeysFile)))
 	}
+}
+
+// wentBack reports whether a previous key has taken the place of the current one, as by a script that runs at each boot.
+// A hold must not keep that: ending it takes a login.
+func wentBack(file []byte, keys hostspec.Keys) bool {
+	text, _ := decodeText(file)
+	holds := func(key string) bool { return strings.Contains(text, key) }
+	return !holds(keys.Authorize) && slices.ContainsFunc(keys.Revoke, holds)
 }
 
 // writeKeys protects the file before it has its name: sshd ignores one that other users could write.

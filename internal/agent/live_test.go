@@ -74,6 +74,20 @@ func TestRotatedKeySurvivesABootScriptThatRestoresTheOldOne(t *testing.T) {
 	requireConverged(t, r.apply())
 }
 
+func TestAHoldDoesNotLetABootScriptLockWinchOut(t *testing.T) {
+	t.Parallel()
+	r := joined(t)
+	old, next := keyLine(r.signer), newSigner()
+	r.spec.Live.Keys = hostspec.Keys{Authorize: keyLine(next), Revoke: []string{old}}
+	requireConverged(t, r.apply())
+	r.signer = next
+	r.hold(hostspec.HoldMaintenance)
+
+	r.Tune(func(k *simhost.Knobs) { k.BootKeys = []string{old} })
+	r.Reboot()
+	r.await(func() bool { return slices.Equal(r.Show().AuthorizedKeys, []string{keyLine(next)}) })
+}
+
 func TestSettingsThatTheHostAlreadyMeetsAreStillRecorded(t *testing.T) {
 	r := joined(t)
 	byHand := keyLine(newSigner())

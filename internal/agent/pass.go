@@ -91,7 +91,7 @@ func (p *pass) run(ctx context.Context) error {
 		// Upstream's daemon would undo anything else.
 		steps = []func(context.Context){p.authorizeKeys}
 	case p.paused:
-		steps = []func(context.Context){p.followPodNetwork, p.writeFiles, p.runServices, p.tidy}
+		steps = []func(context.Context){p.authorizeKeys, p.followAddress, p.followPodNetwork, p.writeFiles, p.runServices, p.tidy}
 	}
 	for _, step := range steps {
 		if err := ctx.Err(); err != nil {

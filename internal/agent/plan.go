@@ -41,9 +41,13 @@ func (c *command) report(ctx context.Context) (status hostspec.Status, err error
 	rehearsal := c.newPass(c.state.Core, c.live())
 	rehearsal.dry, rehearsal.hold = true, c.request.Hold
 	err = rehearsal.run(ctx)
+	needed, spared := rehearsal.crashLoop()
+	if spared != nil {
+		status.Ailing = hostspec.Text(spared.Error())
+	}
 	// The failure of the core that the host is to leave is no news, and must not stand in the way back.
 	if leaving := c.request.GoBack && c.wayBack() != nil; !leaving {
-		err = errors.Join(err, rehearsal.crashLoop())
+		err = errors.Join(err, needed)
 	}
 	status.Live = append(status.Live, rehearsal.changes...)
 	if len(status.Live) == 0 && !sameWhenStored(c.live(), c.state.Live) {

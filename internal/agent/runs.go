@@ -65,13 +65,35 @@ func (p *pass) awaitsNode(service hostspec.Service, lastError string) bool {
 		strings.Contains(strings.ReplaceAll(lastError, `\`, ""), fmt.Sprintf("nodes %q not found", p.node.Name))
 }
 
-// crashLoop reports the services that keep stopping, whether or not they run at this instant.
-func (p *pass) crashLoop() error {
-	var failures []error
+// keepsStopping reports whether a service is broken, whether or not it runs at this instant.
+func (p *pass) keepsStopping(service hostspec.Service) bool {
+	r := p.state.Boot.Runs[service.Name]
+	return r.Exits >= maxExits && p.facts.Now.Sub(r.Since).Abs() < steadyTime
+}
+
+// canSpare reports whether the node can serve without a service, whose failure also says nothing about a core on trial.
+func (p *pass) canSpare(service hostspec.Service) bool {
+	if service.Critical || p.state.Previous == nil {
+		return !service.Critical
+	}
+	before := p.desired
+	before.core = &p.state.Previous.Core
+	old, had := before.service(service.Name)
+	return had && before.fingerprint(old) == p.fingerprint(service)
+}
+
+// crashLoop reports the services that keep stopping: those that the node needs, and those that it can spare.
+func (p *pass) crashLoop() (needed, spared error) {
 	for _, service := range p.core.Services {
-		if r := p.state.Boot.Runs[service.Name]; r.Exits >= maxExits && p.facts.Now.Sub(r.Since).Abs() < steadyTime {
-			failures = append(failures, problem(hostspec.ServiceFailed, "%s keeps stopping: %s", service.Name, quoteLog(service, r.Error)))
+		if !p.keepsStopping(service) {
+			continue
+		}
+		failure := problem(hostspec.ServiceFailed, "%s keeps stopping: %s", service.Name, quoteLog(service, p.state.Boot.Runs[service.Name].Error))
+		if p.canSpare(service) {
+			spared = errors.Join(spared, failure)
+		} else {
+			needed = errors.Join(needed, failure)
 		}
 	}
-	return errors.Join(failures...)
+	return needed, spared
 }

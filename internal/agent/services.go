@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -135,8 +136,11 @@ func (p *pass) startServices(ctx context.Context, services []hostspec.Service, r
 
 // start reports whether the service now runs.
 func (p *pass) start(ctx context.Context, service hostspec.Service) bool {
+	if p.dry && p.keepsStopping(service) && p.canSpare(service) {
+		return false
+	}
 	next, crashed := p.nextRun(service)
-	early := false
+	down := false
 	return p.changeOrRepair(crashed, hostspec.StartService.Of(service.Name), func() error {
 		if service.Name == kubeletService {
 			if err := p.dropStaleCredentials(); err != nil {
@@ -150,11 +154,14 @@ func (p *pass) start(ctx context.Context, service hostspec.Service) bool {
 		}
 		if err := p.sys.StartService(ctx, service.Name); err != nil {
 			words := p.lastError(service, next.LogStart)
-			if early = p.awaitsNode(service, words); !early {
+			switch down = true; {
+			case p.canSpare(service):
+				next.Exits, next.Error = maxExits, cmp.Or(words, err.Error())
+			case !p.awaitsNode(service, words):
 				return problem(hostspec.ServiceFailed, "%w: %s", err, quoteLog(service, words))
 			}
 		}
 		p.setRun(service.Name, next)
 		return nil
-	}) && !early
+	}) && !down
 }

@@ -9,6 +9,8 @@ type Status struct {
 	// Installed says that Winch or upstream has set this host up before.
 	Installed bool     `json:"installed,omitempty"`
 	Problem   *Problem `json:"problem,omitempty"`
+	// Ailing says which service keeps failing that no pod needs, and that the core on trial has not changed.
+	Ailing string `json:"ailing,omitempty"`
 	// Warnings are faults that stop no work.
 	Warnings []string `json:"warnings,omitempty"`
 	// Revision is that of the core that the host has applied.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/ssh/remote"
 	"github.com/winch-operator/winch/reconcile/lifecycle/session"
@@ -82,14 +81,7 @@ func (p *pass) howToForget() string {
 }
 
 // command gives a command of the plugin for this host.
-func (p *pass) command(verb string) string { return p.plugin() + verb + " " + p.source.Name() }
-
-func (p *pass) plugin() string {
-	if p.options.Namespace == names.DefaultNamespace {
-		return "oc winch "
-	}
-	return "oc winch -n " + p.options.Namespace + " "
-}
+func (p *pass) command(verb string) string { return "oc winch " + verb + " " + p.source.Name() }
 
 // rootCause drops the wrappers that name a source port, which would change the stored message at every try.
 func rootCause(err error) error {

@@ -74,6 +74,9 @@ func (p *pass) message(why reason.Reason) string {
 		// A hold can last for weeks, and must not hide what is wrong meanwhile.
 		message += " Besides: " + p.trouble.Message
 	}
+	if p.options.Namespace != names.DefaultNamespace {
+		message = strings.ReplaceAll(message, "`oc winch ", "`oc winch -n "+p.options.Namespace+" ")
+	}
 	// An error may quote the host.
 	if message = hostspec.Text(message); len(message) > longestMessage {
 		return strings.ToValidUTF8(message[:longestMessage], "") + "…"
@@ -108,13 +111,13 @@ func (p *pass) describe(why reason.Reason) string {
 	case reason.Draining:
 		return fmt.Sprintf("Moving pods off the Node %s.", node)
 	case reason.Restarting:
-		return "Waiting for the host to come back from a restart."
+		return "Waiting for the host to come back from a restart. If this lasts, look at its console."
 	case reason.GoingBack:
 		return "Putting the host back on its last good revision. " + cmp.Or(p.record.Failure, "The one that it was taking is no longer wanted.")
 	case reason.UpToDate:
 		return fmt.Sprintf("The Node %s is Ready and its host matches the spec.", node)
 	case reason.Cleaning:
-		return "The host is no longer listed. Winch removes what it added, and deletes its Node."
+		return "The host was taken off the list. Winch removes what it added, and deletes its Node. If it is listed again, it then joins anew."
 	case reason.MachineDeleting:
 		if p.trouble.Reason == reason.InvalidZone {
 			return p.trouble.Message
@@ -135,7 +138,7 @@ func (p *pass) describeHold(why reason.Reason) string {
 	case p.switchedOn(names.Paused):
 		message = fmt.Sprintf("The host is paused. To go on, run `%s`.", p.command("resume"))
 	default:
-		message = fmt.Sprintf("All hosts are paused. To go on, run `%sresume`.", p.plugin())
+		message = "All hosts are paused. To go on, run `oc winch resume`."
 	}
 	if p.record.HoldUnsent {
 		message += " Its agent cannot be told, and goes on undoing changes to the host until it is."

@@ -39,6 +39,9 @@ func (p *pass) observe() *statemachine.Observation {
 		Node:     p.observeNode(),
 		Patching: p.observePatching(),
 	}
+	if p.ailing() != (reason.Cause{}) {
+		p.checkSoon()
+	}
 	o.Outdated = p.record.Applied != p.wanted() || o.Behind()
 
 	p.enter(o)
@@ -133,7 +136,22 @@ func (p *pass) note() reason.Cause {
 		halt = p.ledger.AgentHalt()
 	}
 	if p.joined() {
-		warning = cmp.Or(p.uninitialized(), p.certificates.Pending(p.key))
+		warning = cmp.Or(p.ailing(), p.uninitialized(), p.certificates.Pending(p.key))
 	}
 	return cmp.Or(p.trouble, halt, p.target.Note, p.ledger.Unsaved(), warning)
+}
+
+// checkSoon is for trouble that only the host can say is over.
+func (p *pass) checkSoon() {
+	if soon := p.now.Add(time.Minute); soon.Before(p.checkAt) {
+		p.checkAt = soon
+		p.wakeAt(soon)
+	}
+}
+
+func (p *pass) ailing() reason.Cause {
+	if report := p.session.Report(); report != nil && report.Ailing != "" {
+		return reason.Reason(hostspec.ServiceFailed).Because("The node serves, but %s", report.Ailing)
+	}
+	return reason.Cause{}
 }

@@ -112,6 +112,20 @@ func TestVerifyTimeout(t *testing.T) {
 	}
 }
 
+func TestProbeThatPassesAfterASlowPullIsNotTimedOut(t *testing.T) {
+	r := upgrading(t)
+	stored := r.record()
+	stored.ProbeImage = ""
+	machine := r.machine()
+	require.NoError(t, stored.Write(machine))
+	require.NoError(t, r.api.Update(t.Context(), machine))
+
+	r.heartbeat().runUntil(statemachine.Probe)
+	<-r.ended
+	require.Equal(t, "new", r.wait(verifyTimeout+2*time.Minute).record().Revision)
+	require.Empty(t, r.controller.ledger.Status().Halt())
+}
+
 func TestPodThatComesAfterTheDrainIsEvictedBeforeTheRestart(t *testing.T) {
 	r := newRig(t).annotate(names.RebootRequired, "true").runUntil(statemachine.Drain)
 	<-r.ended
@@ -166,18 +180,20 @@ func TestAddressThatWorkedIsDialledFirst(t *testing.T) {
 
 func TestRefusedLoginsSlowDownBelowALockout(t *testing.T) {
 	r := newRig(t)
-	for i := range 5 {
-		r.target.Logins = append(r.target.Logins, target.Login{Hash: fmt.Sprint("old key ", i), Signer: signer})
-	}
+	r.target.Logins = append(r.target.Logins, target.Login{Hash: "old key", Signer: signer})
+	r.dialled = nil
 	r.failLogins(remote.ErrLoginRefused)
 	refusedInTenMinutes := func() int {
-		r.dialled = nil
+		defer func() { r.dialled = nil }()
 		for end := r.clock.Now().Add(10 * time.Minute); r.clock.Now().Add(r.again).Before(end); {
 			r.wait(r.again)
 		}
 		return len(slices.DeleteFunc(r.dialled, func(address string) bool { return address != "127.0.0.2" }))
 	}
-	refusedInTenMinutes()
+	require.Less(t, refusedInTenMinutes(), 10)
+	for i := range 5 {
+		r.target.Logins = append(r.target.Logins, target.Login{Hash: fmt.Sprint("older key ", i), Signer: signer})
+	}
 	require.Less(t, refusedInTenMinutes(), 10)
 }
 

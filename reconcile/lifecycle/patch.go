@@ -122,7 +122,7 @@ func (p *pass) patchCauses() []reason.Cause {
 		reason.SearchingForUpdates.Because("Windows Update is searching for security and critical updates."),
 		reason.DownloadingUpdates.Because("Downloading %s. The node is drained only after that.", status.Updates),
 		reason.PatchBlocked.Because("Winch keeps trying until `%s`. At the last try, %s.", p.command("patch --cancel"), status.Obstacle),
-		reason.PatchFailed.Because("Run `%sresume` to try again, or first `%s` to leave this host out. %s", p.plugin(), p.command("patch --cancel"), p.record.PatchFailure),
+		reason.PatchFailed.Because("Run `oc winch resume` to try again, or first `%s` to leave this host out. %s", p.command("patch --cancel"), p.record.PatchFailure),
 	}
 }
 

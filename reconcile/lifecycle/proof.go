@@ -30,6 +30,8 @@ type proving struct {
 	verdict statemachine.Verdict
 	failure reason.Cause
 	backoff session.Backoff
+	// pulls says that a probe was started on a node that may lack its image.
+	pulls bool
 }
 
 func (p *pass) observeProof(o *statemachine.Observation) statemachine.Proof {
@@ -42,7 +44,7 @@ func (p *pass) observeProof(o *statemachine.Observation) statemachine.Proof {
 	now, since := p.proving, p.proofWatch.Since
 	proof := statemachine.Proof{
 		Verdict: now.verdict, Failure: now.failure.Reason, Due: p.reachedOrWake(now.backoff.RetryAt),
-		TimedOut: !since.IsZero() && p.reachedOrWake(since.Add(p.proofLimit(o.Link.Doing == statemachine.Probe))),
+		TimedOut: !since.IsZero() && p.reachedOrWake(since.Add(p.proofLimit())),
 	}
 	if !p.options.ProbePods {
 		proof.Verdict = statemachine.Passed
@@ -50,8 +52,8 @@ func (p *pass) observeProof(o *statemachine.Observation) statemachine.Proof {
 	return proof
 }
 
-func (p *pass) proofLimit(probing bool) time.Duration {
-	if probing && p.record.ProbeImage != render.PauseImage {
+func (p *pass) proofLimit() time.Duration {
+	if p.proving.pulls {
 		return max(p.options.VerifyTimeout, pullTime)
 	}
 	return p.options.VerifyTimeout
@@ -59,7 +61,8 @@ func (p *pass) proofLimit(probing bool) time.Duration {
 
 func (p *pass) startProbe(ctx context.Context) {
 	prober, node := probe.Prober{Client: p.live, Namespace: p.options.Namespace, Image: render.PauseImage}, p.node.DeepCopy()
-	p.session.Start(ctx, statemachine.Probe, p.proofLimit(true), func(ctx context.Context) error { return prober.Run(ctx, node) })
+	p.proving.pulls = p.record.ProbeImage != render.PauseImage
+	p.session.Start(ctx, statemachine.Probe, p.proofLimit(), func(ctx context.Context) error { return prober.Run(ctx, node) })
 }
 
 func (p *pass) handleProbeResult(ctx context.Context, err error) {
@@ -74,7 +77,7 @@ func (p *pass) handleProbeResult(ctx context.Context, err error) {
 			"Let it create pods in %s, or pass --probe-pods=false: %v", p.options.Namespace, err))
 		return
 	case errors.Is(err, context.DeadlineExceeded):
-		err = fmt.Errorf("%w within %s", probe.ErrFailed, p.proofLimit(true))
+		err = fmt.Errorf("%w within %s", probe.ErrFailed, p.proofLimit())
 		fallthrough
 	case errors.Is(err, probe.ErrFailed):
 		now.verdict = statemachine.Failed
@@ -104,7 +107,7 @@ func (p *pass) describeFailure(o *statemachine.Observation) string {
 	if ready := record.ReadyCondition(p.node); !o.Node.Ready {
 		detail = "Its Node is not Ready: " + ready.Message
 	}
-	return hostspec.Text(fmt.Sprintf("It was not proved within %s. %s", p.options.VerifyTimeout, detail))
+	return hostspec.Text(fmt.Sprintf("It was not proved within %s. %s", p.proofLimit(), detail))
 }
 
 // warn sends a Warning once. Its loss stops no work.

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/reconcile/lifecycle/session"
 	"github.com/winch-operator/winch/statemachine"
@@ -26,7 +27,8 @@ func (p *pass) barred() reason.Cause {
 		noJoin = p.target.NoJoin
 	}
 	if len(all) == 0 {
-		address = reason.WaitingForAddress.Because("Waiting for the host to exist and to have an IPv4 address.")
+		address = reason.WaitingForAddress.Because("Waiting for the host to exist and to have an IPv4 address. If this lasts, see what its "+
+			"provider says in `oc describe machines.machine.openshift.io -n %s %s`.", names.MachineAPINamespace, p.key.Name)
 	} else if !slices.ContainsFunc(all, p.options.allows) {
 		address = reason.AddressNotAllowed.Because("Winch does not dial %s: it dials only addresses in --host-cidrs, by default "+
 			"unicast ones that are not link-local. Correct the address or that flag.", all[0])
@@ -90,7 +92,8 @@ func (p *pass) dialRoute(action statemachine.Action) session.Route {
 }
 
 // keysToTry gives the current key, then the one that the host had, then the rest. Refused logins count against an
-// account, so once all have been refused, each try takes the current key and only one other, in turn.
+// account, so once all have been refused, the first few tries take only the likeliest, and
+// later ones the current key and one other, in turn.
 func (p *pass) keysToTry(action statemachine.Action) []session.Key {
 	var keys []session.Key
 	for i, login := range p.target.Logins {
@@ -103,6 +106,9 @@ func (p *pass) keysToTry(action statemachine.Action) []session.Key {
 	switch failure := p.session.Failure(); {
 	case action == statemachine.ProveKey:
 		return keys[:1]
+	case failure.Refused && failure.Refusals > 0 && failure.Refusals <= 3:
+		likely := slices.IndexFunc(keys, func(key session.Key) bool { return key.Hash == p.record.Applied.Key })
+		return []session.Key{keys[max(likely, 0)]}
 	case failure.Refused && len(keys) > 2:
 		return []session.Key{keys[0], keys[1+(failure.Count-1)%(len(keys)-1)]}
 	default:

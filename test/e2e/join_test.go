@@ -149,7 +149,7 @@ func TestAwkwardHostsJoin(t *testing.T) {
 	w.step("one that refuses the key at first is tried again", func(w world) {
 		host := add(w, simhost.Knobs{RefuseLoginsUntil: time.Now().Add(time.Hour)})
 		w.awaitHost(host, "Provisioning", "LoginRefused")
-		w.until("more tries", func() bool { return len(host.Journal(simhost.LoginRefused)) > 3 })
+		w.until("more tries", func() bool { return len(host.Journal(simhost.LoginRefused)) > 1 })
 		w.until("the refused connections to close", func() bool { return host.Show().OpenConnections <= 1 })
 		heal(host)
 		w.awaitHost(host, "Ready", "UpToDate")

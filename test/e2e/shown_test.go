@@ -75,6 +75,24 @@ func TestWhatIsShownIsTrue(t *testing.T) {
 		w.awaitSettled(3)
 	})
 
+	w.step("a dead exporter is shown, and keeps the node neither from a change nor from serving", func(w world) {
+		host.Tune(func(knobs *simhost.Knobs) { knobs.FailingServices = []string{"windows_exporter"} })
+		w.must(host.CrashService("windows_exporter"))
+		w.setProxy(`"httpProxy":"http://third.sandbox.test:3128"`)
+		w.awaitShowing(2, "UpToDate")
+		w.until("the change", func() bool {
+			return slices.Contains(serviceEnvironment(w.t, host, "containerd"), "HTTP_PROXY=http://third.sandbox.test:3128")
+		})
+		require.Contains(w.t, w.awaitHost(host, "Ready", "ServiceFailed").Message, "windows_exporter")
+		require.True(w.t, serves(w.node(host)))
+
+		host.Tune(func(knobs *simhost.Knobs) { knobs.FailingServices = nil })
+		seen := w.witness()
+		w.annotate(host, "reboot-required=")
+		w.awaitRestarted(seen, host)
+		w.awaitProxy("http://third.sandbox.test:3128", hosts...)
+	})
+
 	w.step("a record of a newer format is left alone, and says so", func(w world) {
 		memory := w.record(host).GetAnnotations()[sandbox.Prefix+"memory"]
 		newer := strings.Replace(memory, `"format":2`, `"format":99,"later":true`, 1)

@@ -96,9 +96,9 @@ func (l *Ledger) waitForTurn(name string) Wait {
 		setting = "the pool " + name
 	}
 	return Wait{Reason: reason.WaitingForSlot, explain: func() string {
-		message := fmt.Sprintf("Waiting its turn: a change is tried on one node first, and %s allows %s out of service at a time.", setting, budget.String())
+		message := fmt.Sprintf("Waiting its turn: %s allows %s out of service at a time, and a new revision goes to one node first.", setting, budget.String())
 		if blockers != "" {
-			message += fmt.Sprintf(" Held up by %s: see the state there. A node that is down or cordoned stops counting after `oc winch pause`.", blockers)
+			message += fmt.Sprintf(" Held up by %s: see the state there. A node that is down or cordoned stops counting after `oc winch pause NODE`.", blockers)
 		}
 		return message
 	}}

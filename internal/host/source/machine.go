@@ -69,9 +69,9 @@ func (s machineSource) Trouble(ctx context.Context, reader client.Reader) reason
 	return reason.Cause{}
 }
 
-func (machineSource) LoginAdvice(platform configv1.PlatformType, joined bool) string {
+func (s machineSource) LoginAdvice(platform configv1.PlatformType, joined bool) string {
 	switch {
-	case joined:
+	case joined, s.LinkedNode() != "":
 		return "It has accepted a key before. Check that this account is still enabled, that " + keysFileAdvice + "."
 	case platform == configv1.VSpherePlatformType:
 		return "The key must come from the template. Check there that this account is enabled, that " + keysFileAdvice + "."

@@ -58,6 +58,8 @@ func invalidField(s hostspec.Status) string {
 		return "warnings"
 	case s.Patch.Run != "" && !isPatch(s.Patch):
 		return "patch"
+	case s.Ailing != hostspec.Text(s.Ailing):
+		return "ailing"
 	case s.Revision != hostspec.Text(s.Revision):
 		return "revision"
 	case string(s.Hold) != hostspec.Text(string(s.Hold)):

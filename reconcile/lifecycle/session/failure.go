@@ -21,7 +21,7 @@ const (
 	Redial = Pace(4 * time.Second)
 	// Retry is for work that failed on the host.
 	Retry = Pace(15 * time.Second)
-	// Lockout keeps refused logins, two at each try, under the ten in ten minutes that lock a Windows account.
+	// Lockout keeps refused logins under the ten in ten minutes that lock a Windows account.
 	Lockout = Pace(3 * time.Minute)
 )
 
@@ -44,9 +44,10 @@ type Failure struct {
 
 // Backoff spaces the tries of something that keeps failing.
 type Backoff struct {
-	Count   int
-	Since   time.Time
-	RetryAt time.Time
+	// Refusals counts those of the failures that were paced by Lockout.
+	Count, Refusals int
+	Since           time.Time
+	RetryAt         time.Time
 }
 
 // Next gives the back-off after one more failure. Past the pace of a redial, the wait grows with a quarter of the
@@ -56,7 +57,12 @@ func (b Backoff) Next(now time.Time, pace Pace) Backoff {
 		b.Since = now
 	}
 	wait := max(min(firstRetry<<min(b.Count, 10), time.Duration(Redial)), now.Sub(b.Since)/4)
-	return Backoff{Count: b.Count + 1, Since: b.Since, RetryAt: now.Add(min(wait, time.Duration(pace)))}
+	if pace == Lockout {
+		// Only a few tries can be quick.
+		wait = []time.Duration{time.Second, 10 * time.Second, 100 * time.Second, time.Duration(pace)}[min(b.Refusals, 3)]
+		b.Refusals++
+	}
+	return Backoff{Refusals: b.Refusals, Count: b.Count + 1, Since: b.Since, RetryAt: now.Add(min(wait, time.Duration(pace)))}
 }
 
 // Failure is zero while nothing is failing.
