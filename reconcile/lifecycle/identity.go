@@ -89,7 +89,8 @@ func (p *pass) recoverFromNode(ctx context.Context) error {
 		if p.stored.State == "" {
 			p.source.Restore(node, p.edited)
 			p.source = source.Of(p.edited)
-			p.record.Disruption = recoverDisruption(node, p.ledger.Attempting(p.key))
+			p.record.Patch = p.ledger.Patching(p.key)
+			p.record.Disruption = recoverDisruption(node, p.ledger.Attempting(p.key), p.record.Patch.Unproved)
 		}
 		return err
 	}
@@ -98,11 +99,13 @@ func (p *pass) recoverFromNode(ctx context.Context) error {
 
 // recoverDisruption believes the Node. Its kubelet gains nothing by forging these marks: it can uncordon its own
 // Node, and hold up the budget by going down.
-func recoverDisruption(node *corev1.Node, attempt string) statemachine.Disruption {
+func recoverDisruption(node *corev1.Node, attempt, batch string) statemachine.Disruption {
 	slot := record.SwitchedOn(node, names.OwnNoScaleDown)
 	switch {
 	case attempt != "":
 		return statemachine.Disruption{Phase: statemachine.Proving, Revision: attempt, Slot: slot, HadNode: true}
+	case batch != "":
+		return statemachine.Disruption{Phase: statemachine.Proving, Patch: batch, Slot: slot}
 	case slot:
 		return statemachine.Disruption{Phase: statemachine.Granted, Slot: true}
 	default:

@@ -58,7 +58,7 @@ func (p *pass) patchRestartLimit() time.Duration { return 3 * p.options.VerifyTi
 
 // recordUpdates keeps the batch on record, and leaves one that is unproved there while the agent moves on.
 func (p *pass) recordUpdates() {
-	if p.record.Patch.Unproved != "" {
+	if unproved := p.record.Patch.Unproved; unproved != "" && unproved != p.patchStatus().Batch {
 		return
 	}
 	if p.record.Updates = nil; p.patchStatus().Batch != "" {

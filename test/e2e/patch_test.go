@@ -132,16 +132,20 @@ func TestPatchingSurvivesLosses(t *testing.T) {
 	w := newWorld(t, sandbox.Options{OperatorArgs: []string{"--max-unavailable=2", "--verify-timeout=5s"}})
 	hosts := w.joinFleet(2)
 
-	w.step("the operator is lost in an install that outlasts the time for a proof, and then the power", func(w world) {
+	w.step("the operator and the record are lost in an install that outlasts the time for a proof, and then the power", func(w world) {
 		host, seen := hosts[0], w.witness()
 		offerUpdate(hosts...)
 		host.Tune(func(k *simhost.Knobs) { k.InstallTime = time.Hour })
 		w.winch("patch " + host.Machine)
 		seen.awaitInstall()
 		require.Contains(w.t, w.record(host).GetLabels(), sandbox.Prefix+"disrupted")
+		logins := len(seen.journal(host, simhost.LoggedIn))
 		w.restartOperator()
+		w.until("the new operator to follow the install", func() bool { return len(seen.journal(host, simhost.LoggedIn)) > logins })
+		w.annotate(host, "memory-")
 		time.Sleep(7 * time.Second)
-		w.awaitHost(host, "Configuring", "InstallingUpdates")
+		require.Contains(w.t, w.awaitHost(host, "Configuring", "InstallingUpdates").Message, "KB5090001")
+		require.False(w.t, serves(w.node(host)))
 		host.Off()
 		host.Tune(func(k *simhost.Knobs) { k.InstallTime = 0 })
 		w.must(host.On())

@@ -13,6 +13,7 @@ import (
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/statemachine"
 )
 
 // Batch is the Windows updates that a host has downloaded, in a form that keeps a Member comparable.
@@ -40,7 +41,7 @@ func newPatches() patches {
 }
 
 func (l *Ledger) isProved(batch Batch) bool {
-	return l.patches.proved.HasAll(strings.Fields(batch.IDs)...)
+	return batch.IDs != "" && l.patches.proved.HasAll(strings.Fields(batch.IDs)...)
 }
 
 // triesUpdates reports whether a member is the one that goes first. A paused host's turn does not count while the
@@ -119,9 +120,17 @@ func (l *Ledger) followPatchAttempt(name string, m Member) {
 		l.statusChanged()
 	}
 	if _, stands := l.status.Patching[name]; !stands && m.Patch.Unproved != "" && !m.Deleting {
-		l.status.Patching[name] = record.PatchAttempt{Batch: m.Patch.Unproved, IDs: m.Batch.IDs, Titles: m.Batch.Titles}
+		l.status.Patching[name] = record.PatchAttempt{Run: m.Patch.Run, Batch: m.Patch.Unproved, IDs: m.Batch.IDs, Titles: m.Batch.Titles}
 		l.statusChanged()
 	}
+}
+
+// Patching gives the batch that a host was last known to have unproved. It is for one whose record was lost.
+func (l *Ledger) Patching(key record.Key) statemachine.Patch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	attempt := l.status.Patching[key.String()]
+	return statemachine.Patch{Run: attempt.Run, Unproved: attempt.Batch}
 }
 
 // haltPatching also makes every update unproved, so that after a resume one node goes first again.

@@ -50,6 +50,7 @@ type Rollout struct {
 
 // PatchAttempt is one host's install of a batch of Windows updates.
 type PatchAttempt struct {
+	Run    string `json:"run"`
 	Batch  string `json:"batch"`
 	IDs    string `json:"ids"`
 	Titles string `json:"titles"`
