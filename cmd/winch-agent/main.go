@@ -15,6 +15,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/agent"
 	"github.com/winch-operator/winch/internal/agent/winsys"
+	"github.com/winch-operator/winch/internal/hostspec"
 )
 
 const (
@@ -36,12 +37,11 @@ func run(args []string) error {
 	if len(args) == 1 && args[0] == winsys.UpdatesCommand {
 		return winsys.ServeUpdates(os.Stdin, os.Stdout)
 	}
-	return agent.Main(logTo("commands.log"), winsys.New(), args, os.Stdout)
+	return agent.Main(logTo(hostspec.AgentCommandLog), winsys.New(), args, os.Stdout)
 }
 
 // logTo makes its file at the first line, so a command that changes nothing leaves no trace.
-// The service has a file of its own, because Windows cannot rotate one that another process holds open.
-func logTo(name string) context.Context {
-	file := &lumberjack.Logger{Filename: agent.LogDir + `\` + name, MaxSize: logMegabytes, MaxBackups: oldLogs}
+func logTo(path string) context.Context {
+	file := &lumberjack.Logger{Filename: path, MaxSize: logMegabytes, MaxBackups: oldLogs}
 	return logr.NewContext(context.Background(), logr.FromSlogHandler(slog.NewJSONHandler(file, nil)))
 }

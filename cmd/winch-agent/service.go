@@ -10,13 +10,14 @@ import (
 
 	"github.com/winch-operator/winch/internal/agent"
 	"github.com/winch-operator/winch/internal/agent/winsys"
+	"github.com/winch-operator/winch/internal/hostspec"
 )
 
 // service runs the agent under the service manager.
 type service struct{}
 
 func (service) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (bool, uint32) {
-	ctx, stop := context.WithCancel(logTo("winch-agent.log"))
+	ctx, stop := context.WithCancel(logTo(hostspec.AgentServiceLog))
 	defer stop()
 	logr.FromContextOrDiscard(ctx).Info("the service started")
 

@@ -29,6 +29,7 @@ import (
 	"github.com/winch-operator/winch/reconcile/lifecycle"
 	"github.com/winch-operator/winch/reconcile/monitoring"
 	"github.com/winch-operator/winch/reconcile/olm"
+	"github.com/winch-operator/winch/reconcile/relay"
 	"github.com/winch-operator/winch/reconcile/rollout"
 	"github.com/winch-operator/winch/reconcile/takeover"
 	"github.com/winch-operator/winch/reconcile/target"
@@ -109,6 +110,7 @@ func run(ctx context.Context, s *settings) error {
 		profile.Setup(mgr),
 		serving.Setup(mgr),
 		webhooks.Setup(mgr, s.namespace),
+		relay.Setup(mgr, relay.Options{Namespace: s.namespace, AgentPath: s.target.AgentPath, Route: s.lifecycle.LastLogin}),
 		rollout.Setup(mgr, s.namespace, hosts),
 		keys.Setup(mgr, s.namespace),
 		byoh.Setup(mgr, s.namespace, s.resolver),

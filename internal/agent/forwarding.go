@@ -32,7 +32,7 @@ var errNoForwarder = errors.New("the agent's service does not listen for contain
 // and would be sent the secret that went with it, so that secret must open nothing.
 type forwarderAccess struct {
 	Address string `json:"address"`
-	Secret  string `json:"secret"`
+	Secret  string `json:"secret" secret:"true"`
 }
 
 func needsForwarder(file hostspec.File) bool {

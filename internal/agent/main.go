@@ -12,10 +12,13 @@ import (
 )
 
 // Main is the command that SSH runs: `run <SHA-256 of the request in the inbox>`. It prints one status.
-// It fails instead only when the request or the agent's own file is not what the operator sent.
+// It fails instead only when the request or the agent's own file is not what the operator sent. `read <query>` prints frames.
 func Main(ctx context.Context, sys System, args []string, stdout io.Writer) error {
+	if len(args) > 0 && args[0] == hostspec.ReadCommand {
+		return read(ctx, sys, args[1:], stdout)
+	}
 	if len(args) != 2 || args[0] != hostspec.RunCommand {
-		return fmt.Errorf("usage: winch-agent %s <SHA-256 of the request> | %s", hostspec.RunCommand, ServiceCommand)
+		return fmt.Errorf("usage: winch-agent %s <SHA-256 of the request> | %s <query> | %s", hostspec.RunCommand, hostspec.ReadCommand, ServiceCommand)
 	}
 	box, err := inboxOf(sys)
 	if err != nil {

@@ -21,6 +21,7 @@ type System interface {
 	Security
 	Machine
 	Updates
+	Diagnostics
 }
 
 // Files is the disk. Paths are absolute, with backslashes, and their case does not count.
@@ -70,7 +71,7 @@ type ServiceConfig struct {
 	Description string
 	Command     []string
 	DependsOn   []string
-	Environment []string
+	Environment []string `secret:"true"`
 	// Automatic services start at boot and are restarted by Windows when they crash.
 	Automatic bool
 }
@@ -131,6 +132,26 @@ type Machine interface {
 	UnsetMachineVariable(name string) error
 	// Reboot orders a restart, and may return long before it happens. Ordering it twice is no error.
 	Reboot() error
+}
+
+// Diagnostics is what reading logs needs besides.
+type Diagnostics interface {
+	// OpenShared is Open for a file that its owner may write, rename or remove meanwhile. It refuses a link.
+	OpenShared(path string) (io.ReadSeekCloser, error)
+	// Events goes through one of Windows' event logs, newest first, until each says no.
+	Events(channel string, each func(Event) bool) error
+}
+
+// Event is an entry of an event log.
+type Event struct {
+	// Record counts the entries since the log was last cleared.
+	Record   uint64
+	Time     time.Time
+	Level    uint8
+	Provider string
+	ID       uint32
+	// Message is in the host's language.
+	Message string
 }
 
 // Facts are cheap to read.

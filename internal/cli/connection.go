@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/discovery"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,7 +29,9 @@ var errNoCluster = errors.New("no cluster is configured: run `oc login`, or give
 // connection is a cluster, and Winch's place in it.
 type connection struct {
 	client.WithWatch
-	server    discovery.ServerVersionInterfaceWithContext
+	server discovery.ServerVersionInterfaceWithContext
+	// core is for what is no object: tickets, and streams.
+	core      corev1client.CoreV1Interface
 	clock     *serverClock
 	namespace string
 }
@@ -50,8 +53,12 @@ func dialer(flags *genericclioptions.ConfigFlags) func() (*connection, error) {
 		if err != nil {
 			return nil, err
 		}
+		core, err := corev1client.NewForConfig(config)
+		if err != nil {
+			return nil, err
+		}
 		server, err := discovery.NewDiscoveryClientForConfig(config)
-		return &connection{WithWatch: objects, server: server, clock: clock}, err
+		return &connection{WithWatch: objects, server: server, core: core, clock: clock}, err
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -31,7 +32,7 @@ func (a *app) doctorCommand() *cobra.Command {
 			if output.structured() {
 				err = output.encode(a.Out, results)
 			} else {
-				a.printResults(results)
+				printResults(a.Out, results)
 			}
 			if failures := slices.DeleteFunc(results, func(r doctor.Result) bool { return r.Level != doctor.Fail }); len(failures) > 0 {
 				return errors.New(words.Count(len(failures), "failure"))
@@ -43,11 +44,11 @@ func (a *app) doctorCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) printResults(results []doctor.Result) {
+func printResults(out io.Writer, results []doctor.Result) {
 	for _, r := range results {
-		fmt.Fprintf(a.Out, "%s  %-13s  %s\n", levelColours[r.Level].on(a.Out, fmt.Sprintf("%-4s", r.Level)), r.Check, printable(r.Message))
+		fmt.Fprintf(out, "%s  %-13s  %s\n", levelColours[r.Level].on(out, fmt.Sprintf("%-4s", r.Level)), r.Check, printable(r.Message))
 		if r.Fix != "" {
-			say(a.Out, "%21sFix: %s", "", r.Fix)
+			say(out, "%21sFix: %s", "", r.Fix)
 		}
 	}
 }

@@ -79,7 +79,8 @@ func (a *app) rootCommand(program string) *cobra.Command {
 	a.flags.AddFlags(root.PersistentFlags())
 	root.PersistentFlags().Lookup("namespace").Usage = "Winch's namespace (default: wherever its Deployment is)"
 	root.AddCommand(
-		a.statusCommand(), a.describeCommand(), a.doctorCommand(), a.machineSetCommand(), a.validateCommand(),
+		a.statusCommand(), a.describeCommand(), a.logsCommand(), a.gatherCommand(),
+		a.doctorCommand(), a.machineSetCommand(), a.validateCommand(),
 		a.rebootCommand(), a.patchCommand(), a.maintenanceCommand(), a.pauseCommand(), a.resumeCommand(), a.forgetCommand(),
 		a.trustHostKeyCommand(), a.retireKeyCommand(), a.waitCommand(), a.versionCommand(),
 	)

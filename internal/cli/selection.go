@@ -93,6 +93,21 @@ func (s *selection) require(command *cobra.Command, args []string) error {
 	return fmt.Errorf("name a host, as in `%s`, or select some with a flag such as -l or --all; `oc winch status` lists them", command.UseLine())
 }
 
+// requireOne is require for a command that takes one host, or flags, and then perhaps one other argument.
+func (s *selection) requireOne(command *cobra.Command, args []string, what string) (other *string, err error) {
+	named := min(len(args), 1)
+	if s.byFlags() {
+		named = 0
+	}
+	switch rest := args[named:]; {
+	case len(rest) > 1:
+		return nil, fmt.Errorf("give one host, or flags that select some, and then one %s", what)
+	case len(rest) == 1:
+		other = &rest[0]
+	}
+	return other, s.require(command, args[:named])
+}
+
 // String spells the flags.
 func (s *selection) String() string {
 	var flags []string

@@ -13,6 +13,9 @@ import (
 
 // printable spells out whatever a terminal would act on instead of showing: escapes, line breaks, direction marks.
 func printable(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return text
+	}
 	var out strings.Builder
 	for _, r := range text {
 		if unicode.IsGraphic(r) {

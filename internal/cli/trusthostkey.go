@@ -33,22 +33,16 @@ func (a *app) trustHostKeyCommand() *cobra.Command {
 			sets(names.TrustHostKey, onRecord),
 	}
 	hosts := a.selectHosts(command)
-	var typed []string
-	command.Args = func(command *cobra.Command, args []string) error {
-		named := min(len(args), 1)
-		if hosts.byFlags() {
-			named = 0
-		}
-		if typed = args[named:]; len(typed) > 1 {
-			return errors.New("give one host, or flags that select some, and then one fingerprint")
-		}
-		return hosts.require(command, args[:named])
+	var typed *string
+	command.Args = func(command *cobra.Command, args []string) (err error) {
+		typed, err = hosts.requireOne(command, args, "fingerprint")
+		return err
 	}
 	command.RunE = a.connected(func(ctx context.Context, c *connection, _ []string) error {
 		var fingerprint string
-		if len(typed) > 0 {
-			if fingerprint = findFingerprint(typed[0]); fingerprint == "" {
-				return fmt.Errorf("%q is not a SHA256 fingerprint: %s", typed[0], howToReadHostKey)
+		if typed != nil {
+			if fingerprint = findFingerprint(*typed); fingerprint == "" {
+				return fmt.Errorf("%q is not a SHA256 fingerprint: %s", *typed, howToReadHostKey)
 			}
 		}
 		return a.annotateHosts(ctx, c, hosts, request{

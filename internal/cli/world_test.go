@@ -25,6 +25,7 @@ import (
 	kubeversion "k8s.io/apimachinery/pkg/version"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/fake"
@@ -67,6 +68,7 @@ type world struct {
 	client.WithWatch
 	t         testing.TB
 	openshift openshift.Cluster
+	core      corev1client.CoreV1Interface
 	stdin     string
 	hosts     int
 }
@@ -265,7 +267,7 @@ func (w *world) run(ctx context.Context, out, errOut *screen, commandLine ...str
 			if w.WithWatch == nil {
 				return nil, errNoCluster
 			}
-			return &connection{WithWatch: w, server: w, clock: &serverClock{}}, nil
+			return &connection{WithWatch: w, server: w, core: w.core, clock: &serverClock{}}, nil
 		},
 	}
 	return a.run(ctx, commandLine)

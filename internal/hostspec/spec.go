@@ -2,7 +2,7 @@
 // The agent links it, so it imports only the standard library.
 package hostspec
 
-// Spec is everything that a host should be.
+// Spec is everything that a host should be. A field that can hold a secret is tagged so, for the package redact.
 type Spec struct {
 	// Core is what makes the host a node. Nil keeps the core that the host last applied.
 	Core *Core `json:"core,omitempty"`
@@ -82,7 +82,7 @@ type Requirements struct {
 // File is one file on the host. Its bytes are Content or, for a payload file, Blob.
 type File struct {
 	Path    string `json:"path"`
-	Content []byte `json:"content,omitempty"`
+	Content []byte `json:"content,omitempty" secret:"true"`
 	// Template says that Content holds placeholders.
 	Template bool  `json:"template,omitempty"`
 	Blob     *Blob `json:"blob,omitempty"`
@@ -114,7 +114,7 @@ type Service struct {
 	Command   []string `json:"command"`
 	DependsOn []string `json:"dependsOn,omitempty"`
 	// Environment holds NAME=value entries for this service alone.
-	Environment []string `json:"environment,omitempty"`
+	Environment []string `json:"environment,omitempty" secret:"true"`
 	// Reads lists the files, executables included, that the service reads only as it starts.
 	Reads []string `json:"reads,omitempty"`
 	// Needs lists live files without which the service cannot start. While the spec lacks one, the service is left out.

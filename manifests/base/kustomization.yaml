@@ -4,6 +4,7 @@ namespace: openshift-windows-machine-config-operator
 resources:
   - namespace.yaml
   - rbac.yaml
+  - roles.yaml
   - deployment.yaml
   - networkpolicy.yaml
   - webhooks.yaml

@@ -79,7 +79,7 @@ rules:
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [get, create, patch]
-  # Who may read the metrics.
+  # Who may read the metrics, and hosts' logs.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
     verbs: [create]

@@ -1,5 +1,5 @@
 // Package lifecycle drives each host, Machine or listed, through the state machine. It is the only controller that
-// talks to hosts.
+// talks to hosts; the relay of logs only reads.
 //
 // One pass (pass.go) takes in what has happened (results.go), observes the host (observe.go), asks statemachine.Next
 // for a step, stores the step (store.go) and takes its action (act.go). Work on the host runs in the background, in

@@ -1,10 +1,6 @@
 package target
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"io"
-	"os"
 	"time"
 
 	"k8s.io/client-go/discovery"
@@ -24,25 +20,11 @@ type files struct {
 	checked     time.Time
 }
 
-func (f *files) agent(path string) (remote.Source, error) {
-	if f.agentSource.Open != nil {
-		return f.agentSource, nil
+func (f *files) agent(path string) (source remote.Source, err error) {
+	if f.agentSource.Open == nil {
+		f.agentSource, err = remote.FileSource(path)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return remote.Source{}, err
-	}
-	defer file.Close()
-	hash := sha256.New()
-	size, err := io.Copy(hash, file)
-	if err != nil {
-		return remote.Source{}, err
-	}
-	f.agentSource = remote.Source{
-		SHA256: hex.EncodeToString(hash.Sum(nil)), Size: size,
-		Open: func() (io.ReadCloser, error) { return os.Open(path) },
-	}
-	return f.agentSource, nil
+	return f.agentSource, err
 }
 
 // payload gives the payload, or why it must not be applied. Its kubelet's version is given either way, if known.

@@ -34,7 +34,7 @@ func TestNativeHost(t *testing.T) {
 	}
 	lacking := []need{hns, restarts}
 	if *underWine {
-		lacking = append(lacking, ntfs, dependencies, realRename, realFeatures, realUpdates)
+		lacking = append(lacking, ntfs, dependencies, realRename, realFeatures, realUpdates, eventLog)
 	}
 	run(t, nativeHost, lacking...)
 }

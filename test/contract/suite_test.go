@@ -38,6 +38,7 @@ const (
 	realFeatures need = "Wine's dism.exe does nothing"
 	realUpdates  need = "Wine has no component store, and its Windows Update answers no call"
 	hns          need = "only the simulation has a hybrid overlay to make an HNS network"
+	eventLog     need = "Wine keeps no event log"
 	restarts     need = "a test cannot outlive a restart of its own host; test/wine restarts one from outside"
 )
 
@@ -49,7 +50,7 @@ type promise struct {
 
 // run checks each promise on a fresh host. One that needs something lacking is reported as skipped, never as passed.
 func run(t *testing.T, fresh func(*testing.T) host, lacking ...need) {
-	for _, group := range [][]promise{filePromises, servicePromises, securityPromises, machinePromises, updatePromises, networkPromises} {
+	for _, group := range [][]promise{filePromises, servicePromises, securityPromises, machinePromises, updatePromises, networkPromises, diagnosticPromises} {
 		for _, promise := range group {
 			t.Run(promise.name, func(t *testing.T) {
 				for _, lack := range lacking {

@@ -30,6 +30,7 @@ func TestRealNode(t *testing.T) {
 		{"it joined through real certificate requests", checkJoin},
 		{"the exporter and kube-proxy take their flags and files", checkCompanions},
 		{"node logs are served, also after the client CA changes", checkNodeLogs},
+		{"the plugin reads the real programs' logs", checkPluginLogs},
 		{"containerd pulls from a registry", checkPull},
 		{"a killed kubelet and containerd come back with no operator", checkCrashes},
 		{"it boots with no operator", checkBoot},

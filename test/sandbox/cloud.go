@@ -147,7 +147,7 @@ func (c *cloud) boot(instance openshift.Instance, machine string, keys []string,
 		Name:    instance.ComputerName, User: instance.User, AuthorizedKeys: keys,
 		Cloud: simhost.Cloud(s.Platform), CloudHostname: instance.NodeName,
 		APIServer: strings.TrimPrefix(s.APIServer, "https://"),
-		Agent:     simhost.Agent{Image: s.agent, Main: agent.Main, Serve: agent.Serve},
+		Agent:     simhost.Agent{Image: s.agent, Main: agent.Main, Serve: agent.Serve, Logs: true},
 		Programs:  host.Software.Programs(),
 		Knobs:     simhost.Knobs{RebootTime: s.options.RebootTime},
 	}

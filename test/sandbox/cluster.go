@@ -121,7 +121,7 @@ func (s *Sandbox) Install(ctx context.Context) error {
 	if err := install(ctx, s); err != nil {
 		return err
 	}
-	return s.restrictPods(ctx)
+	return errors.Join(s.restrictPods(ctx), s.addEndpoints(ctx))
 }
 
 func applyManifests(ctx context.Context, s *Sandbox) error {
@@ -188,7 +188,8 @@ func (s *Sandbox) startControllers(life context.Context) error {
 
 // addLinuxNodes returns once they have settled, so that any later write to one is somebody else's doing.
 func (s *Sandbox) addLinuxNodes(ctx context.Context) error {
-	err := s.Client.Create(ctx, s.LinuxNode(s.cloud.linuxInstance("master-0"), "master"))
+	s.master = s.cloud.linuxInstance("master-0")
+	err := s.Client.Create(ctx, s.LinuxNode(s.master, "master"))
 	if s.Platform == configv1.NonePlatformType {
 		for i := range openshift.LinuxWorkers {
 			err = errors.Join(err, s.Client.Create(ctx, s.LinuxNode(s.cloud.linuxInstance(fmt.Sprint("worker-", i)), "worker")))

@@ -127,14 +127,23 @@ func (s *Sandbox) reportReplicas(ctx context.Context) error {
 }
 
 // dialService reaches a ready replica, provided that the Service really leads to the Deployment's webhook port.
-// The API server comes the same way to the Wine host's kubelet.
+// The API server comes the same way to the kubelets of the Wine host and of the control-plane Node.
 func (s *Sandbox) dialService(ctx context.Context, clusterAddress string) (net.Conn, error) {
 	if at, err := netip.ParseAddrPort(clusterAddress); err == nil && s.IsWine(at.Addr().String()) {
 		return s.Wine.Dial(ctx, at.Port())
 	}
+	if clusterAddress == netip.AddrPortFrom(s.master.Address, kubeletPort).String() {
+		return new(net.Dialer).DialContext(ctx, "tcp", s.masterKubelet.Listener.Addr().String())
+	}
 	ready := s.readyReplicas()
 	if len(ready) == 0 {
 		return nil, errors.New("no replica is ready")
+	}
+	dialReplica := func() (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "tcp", ready[rand.IntN(len(ready))].WebhookAddress.String())
+	}
+	if isWebhookOfPod(clusterAddress) {
+		return dialReplica()
 	}
 	deployment, err := s.deployment(ctx)
 	if err != nil {
@@ -147,7 +156,7 @@ func (s *Sandbox) dialService(ctx context.Context, clusterAddress string) (net.C
 	for _, service := range services.Items {
 		for _, port := range service.Spec.Ports {
 			if net.JoinHostPort(service.Spec.ClusterIP, strconv.Itoa(int(port.Port))) == clusterAddress && leadsToWebhook(service, port, deployment.Spec.Template) {
-				return new(net.Dialer).DialContext(ctx, "tcp", ready[rand.IntN(len(ready))].WebhookAddress.String())
+				return dialReplica()
 			}
 		}
 	}
@@ -155,7 +164,6 @@ func (s *Sandbox) dialService(ctx context.Context, clusterAddress string) (net.C
 }
 
 func leadsToWebhook(service corev1.Service, port corev1.ServicePort, pod corev1.PodTemplateSpec) bool {
-	const webhookPort = 9443
 	target := port.TargetPort.IntVal
 	for _, named := range pod.Spec.Containers[0].Ports {
 		if named.Name != "" && named.Name == port.TargetPort.StrVal {

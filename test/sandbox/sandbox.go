@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http/httptest"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -57,15 +58,18 @@ type Sandbox struct {
 	ControlPlane *controlplane.ControlPlane
 	ServiceCA    *pki.Authority
 
-	options  Options
-	ports    process.Ports
-	sshAt    netip.AddrPort
-	cloud    *cloud
-	agent    []byte
-	closers  []func()
-	closed   sync.Once
-	mu       sync.Mutex
-	replicas []*Operator
+	options Options
+	ports   process.Ports
+	sshAt   netip.AddrPort
+	cloud   *cloud
+	// master is the control-plane Node's instance.
+	master        openshift.Instance
+	masterKubelet *httptest.Server
+	agent         []byte
+	closers       []func()
+	closed        sync.Once
+	mu            sync.Mutex
+	replicas      []*Operator
 	// realPrograms are the payload's files that the Wine host runs, by name.
 	realPrograms map[string][]byte
 	// rollout is held while the release changes. The last of releases is the current one.
@@ -92,7 +96,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	for _, step := range []func(context.Context) error{
 		s.checkBin, s.prepareWine, s.prepareDir, s.startControlPlane, s.installOpenShift, s.startSimulation, s.startRealControllers,
-		s.addLinuxNodes, s.addBYOHHosts, s.addWineHost,
+		s.addLinuxNodes, s.startMasterKubelet, s.addBYOHHosts, s.addWineHost,
 		s.imitateUpstream, s.Install, s.createKeySecret, s.startOperator, s.awaitUserData,
 	} {
 		stepCtx, cancel := context.WithTimeout(ctx, patience)

@@ -21,6 +21,8 @@ type Agent struct {
 	Image []byte
 	Main  func(ctx context.Context, system agent.System, args []string, stdout io.Writer) error
 	Serve func(ctx context.Context, system agent.System)
+	// Logs has the agent keep its log files, as it does on Windows.
+	Logs bool
 }
 
 // Executable describes a stand-in for a Windows program.

@@ -23,6 +23,22 @@ func (p *Process) Open(path string) (io.ReadSeekCloser, error) {
 	return open, nil
 }
 
+// OpenShared implements agent.Diagnostics. The disk has no links.
+func (p *Process) OpenShared(path string) (io.ReadSeekCloser, error) {
+	var open *handle
+	if err := p.onPath("open", path, func(h *Host) error {
+		file, err := h.disk.findFile(path)
+		if err == nil {
+			open = &handle{process: p, file: file, shared: true}
+			p.handles[open] = true
+		}
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return open, nil
+}
+
 func (p *Process) open(path string) (open *handle, err error) {
 	err = p.onPath("open", path, func(h *Host) error {
 		file, err := h.disk.findFile(path)

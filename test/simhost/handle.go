@@ -14,6 +14,8 @@ type handle struct {
 	written EventKind
 	// public says that anyone could have opened the file too, whatever has been done to its permissions since.
 	public bool
+	// shared says that the handle keeps nobody from anything.
+	shared bool
 }
 
 func (p *Process) hold(file *node, written EventKind) *handle {
@@ -84,7 +86,9 @@ func (f *handle) Close() error {
 
 func (f *handle) release() {
 	delete(f.process.handles, f)
-	f.file.opened--
+	if !f.shared {
+		f.file.opened--
+	}
 	if f.written != "" {
 		f.process.host.wrote(f.file, f.written, f.public)
 	}

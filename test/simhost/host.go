@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/winch-operator/winch/internal/agent"
 )
 
 // Config is a host as its image and its cloud make it. The zero value is a stock Server 2022.
@@ -53,6 +55,7 @@ type Host struct {
 	knobs       Knobs
 	totals      Totals
 	journal     []Event
+	eventLogs   map[string][]agent.Event
 	unannounced []Event
 	changed     chan struct{}
 	exposures   []*exposure
@@ -105,6 +108,7 @@ func New(config Config) (*Host, error) {
 }
 
 func (h *Host) install() {
+	h.eventLogs = map[string][]agent.Event{}
 	// Neither call can fail for an Ed25519 key from the system's randomness.
 	_, key, _ := ed25519.GenerateKey(nil)
 	hostKey, _ := ssh.NewSignerFromKey(key)

@@ -82,6 +82,7 @@ func (h *Host) record(event Event) {
 		h.journal = slices.Delete(h.journal, 0, journalLimit)
 	}
 	h.journal = append(h.journal, event)
+	h.logSystemEvent(event)
 	h.tellWatchers(event)
 	if h.config.Observe != nil {
 		h.unannounced = append(h.unannounced, event)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/go-logr/logr"
 )
 
 // Program is the behaviour of an executable. As a service, it calls Started once it finds all in order,
@@ -63,14 +65,16 @@ func (p *Process) run(stdout io.Writer) error {
 	isAgent := p.Image.Name == agentName
 	switch program := config.Programs[p.Image.Name]; {
 	case isAgent && p.service == nil:
-		return config.Agent.Main(p.ctx, p, p.Args, stdout)
+		return config.Agent.Main(p.logging("commands.log"), p, p.Args, stdout)
 	case p.Image.Broken:
 		return errBroken
 	case isAgent && !slices.Equal(p.Args, []string{"service"}):
 		return errors.New("the service did not respond to the start request")
 	case isAgent:
 		p.Started()
-		config.Agent.Serve(p.ctx, p)
+		ctx := p.logging("winch-agent.log")
+		logr.FromContextOrDiscard(ctx).Info("the service started")
+		config.Agent.Serve(ctx, p)
 		return nil
 	case program != nil:
 		return program(p)

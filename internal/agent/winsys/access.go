@@ -79,13 +79,7 @@ func takeOver(path string, entry fs.DirEntry, isRoot bool) error {
 
 // trustedOwner looks at a link itself, not at its target.
 func trustedOwner(path string) (bool, error) {
-	name, err := windows.UTF16PtrFromString(path)
-	if err != nil {
-		return false, err
-	}
-	file, err := windows.CreateFile(name, windows.READ_CONTROL,
-		windows.FILE_SHARE_READ|windows.FILE_SHARE_WRITE|windows.FILE_SHARE_DELETE, nil, windows.OPEN_EXISTING,
-		windows.FILE_FLAG_BACKUP_SEMANTICS|windows.FILE_FLAG_OPEN_REPARSE_POINT, 0)
+	file, err := openItself(path, windows.READ_CONTROL)
 	if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
 		return false, nil // Its owner has shut administrators out.
 	}

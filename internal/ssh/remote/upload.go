@@ -2,6 +2,8 @@ package remote
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -37,6 +39,21 @@ type Source struct {
 	// Size counts the bytes that Open gives.
 	Size int64
 	Open func() (io.ReadCloser, error)
+}
+
+// FileSource gives a file of the operator's as a source.
+func FileSource(path string) (Source, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Source{}, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	size, err := io.Copy(hash, file)
+	if err != nil {
+		return Source{}, err
+	}
+	return Source{SHA256: hex.EncodeToString(hash.Sum(nil)), Size: size, Open: func() (io.ReadCloser, error) { return os.Open(path) }}, nil
 }
 
 // Upload puts blobs in the inbox, and skips those that are there.
