@@ -70,7 +70,7 @@ func (c *command) acceptCore(ctx context.Context, core *hostspec.Core) error {
 	if err != nil || !complete || stageOnly || !c.isNew(core) && !c.request.GoBack {
 		return err
 	}
-	if !c.request.Drained && len(slices.Concat(c.machineChanges(core), c.disruptions(core, node))) > 0 {
+	if !c.request.Drained && len(slices.Concat(c.machineChanges(core), c.setupChanges(core), c.disruptions(core, node))) > 0 {
 		return nil
 	}
 
@@ -85,13 +85,17 @@ func (c *command) acceptCore(ctx context.Context, core *hostspec.Core) error {
 	if err != nil {
 		return err
 	}
+	setup, err := c.stageSetup(core, first && len(c.nodeServices) == 0)
+	if err != nil {
+		return err
+	}
 	c.log.Info("accepting a core", "revision", core.Revision, "drained", c.request.Drained)
 	err = c.update(func(s *state) {
 		if first {
 			s.Adopting = len(c.nodeServices) > 0
 			s.Started = c.alreadyRight(desired{core: core, live: s.Live, node: node})
 		}
-		s.Core, s.Node, s.Previous = core, node, kept
+		s.Core, s.Node, s.Previous, s.Setup = core, node, kept, setup
 	})
 	c.upstream = c.upstream && err != nil
 	return err

@@ -14,6 +14,8 @@ type command struct {
 	*host
 	inbox   inbox
 	request hostspec.Request
+	// scripts are those of the request's setup steps, by hash.
+	scripts map[string][]byte
 	// arrived is the host's clock as the command began, before any wait for the lock.
 	arrived time.Time
 	// misdirected says that the request is meant for another node.
@@ -33,6 +35,7 @@ func (c *command) run(ctx context.Context, requestHash string) (status hostspec.
 		if err := errors.Join(err, validate(c.request), c.open()); err != nil {
 			return err
 		}
+		c.scripts = takeScripts(c.request.Spec.Core)
 		status, err = c.obey(ctx)
 		return err
 	})

@@ -45,6 +45,8 @@ func (h *host) rest(ctx context.Context, limit time.Duration) {
 		switch {
 		case !h.exists(stateDir):
 			return true // The node was removed, and a command must let go of the inbox.
+		case h.waitingAt == hostspec.SetupGate:
+			return h.stepEnded()
 		case h.waitingAt == hostspec.CertificateGate:
 			return h.isAdmittedUnderLock(ctx, core)
 		case core.PodNetwork == nil:

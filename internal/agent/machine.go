@@ -26,7 +26,7 @@ func (h *host) machineChanges(core *hostspec.Core) (changes []hostspec.Change) {
 // awaitsRestart says that such a change was made during this boot.
 func (h *host) awaitsRestart(core *hostspec.Core) bool {
 	renamed := mustRename(core, h.facts.ComputerName) && !mustRename(core, h.facts.NextComputerName)
-	return renamed || core.Containers && h.state.FeatureBoot == h.facts.BootID
+	return renamed || h.state.Setup.RestartBoot == h.facts.BootID || core.Containers && h.state.FeatureBoot == h.facts.BootID
 }
 
 // mustInstallFeature does not believe the facts once an installation has begun: Windows may show the feature before

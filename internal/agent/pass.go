@@ -71,6 +71,7 @@ func (p *pass) run(ctx context.Context) error {
 	steps := []func(context.Context){
 		p.authorizeKeys,
 		p.adopt,
+		p.nameNode,
 		p.followAddress,
 		p.removeStrayServices,
 		p.stopOutdatedServices,

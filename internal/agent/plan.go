@@ -47,7 +47,7 @@ func (c *command) report(ctx context.Context) (status hostspec.Status, err error
 	}
 	// The failure of the core that the host is to leave is no news, and must not stand in the way back.
 	if leaving := c.request.GoBack && c.wayBack() != nil; !leaving {
-		err = errors.Join(err, needed)
+		err = errors.Join(err, needed, c.setupFailure())
 	}
 	status.Live = append(status.Live, rehearsal.changes...)
 	if len(status.Live) == 0 && !sameWhenStored(c.live(), c.state.Live) {
@@ -68,7 +68,7 @@ func (c *command) reportCore(ctx context.Context, core *hostspec.Core, status *h
 	}
 	status.Identity.NodeName = node.Name
 	status.RebootNeeded = c.awaitsRestart(core)
-	status.Disruptive = slices.Concat(c.machineChanges(core), c.disruptions(core, node))
+	status.Disruptive = slices.Concat(c.machineChanges(core), c.setupChanges(core), c.disruptions(core, node))
 
 	uploaded := false
 	for _, file := range blobFiles(core) {

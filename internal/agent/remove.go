@@ -43,7 +43,7 @@ func (c *command) orderRemoval(s *state, live hostspec.Live) {
 		s.Inventory.Files = withFold(s.Inventory.Files, pathsOf(slices.Concat(core.Files, c.request.Spec.Live.Files))...)
 		s.Inventory.Directories = withFold(s.Inventory.Directories, core.Directories...)
 	}
-	s.Leaving = orEmpty(core)
+	s.Leaving, s.Setup = orEmpty(core), setupState{}
 	s.Core, s.Previous, s.Live, s.Staged, s.Rejoin = nil, nil, live, nil, false
 	// These are recorded after they are made, so a kill may have left one out.
 	s.Inventory.Exclusions = withFold(s.Inventory.Exclusions, s.Leaving.DefenderExclusions...)

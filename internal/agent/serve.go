@@ -22,6 +22,8 @@ func Serve(ctx context.Context, sys System) {
 	var patching sync.WaitGroup
 	defer patching.Wait()
 	patching.Go(func() { servePatches(ctx, sys) })
+	var setup setupRunner
+	defer setup.stop()
 	var lastPass, lastThorough time.Time
 	var lastFailure string
 	for ctx.Err() == nil {
@@ -43,9 +45,9 @@ func Serve(ctx context.Context, sys System) {
 			if thorough {
 				lastThorough = time.Now()
 			}
-			return errors.Join(h.repairAccess(), h.converge(ctx, thorough))
+			return errors.Join(h.repairAccess(), setup.advance(ctx, h), h.converge(ctx, thorough))
 		})
-		if err = errors.Join(alive, err, h.networkTrouble, h.lostFile); err != nil || !h.allRunning {
+		if err = errors.Join(alive, err, h.networkTrouble, h.lostFile); err != nil || !h.allRunning || len(h.state.Setup.Due) > 0 {
 			h.lastBusy = time.Now()
 		}
 		switch {

@@ -103,7 +103,11 @@ func (p *pass) runServices(ctx context.Context) {
 	}
 	p.allRunning = len(running) == len(p.core.Services)
 	p.watchCertificate(containsFold(running, kubeletService))
-	if !p.restarting && !p.awaitsRestart(p.core) {
+	switch {
+	case p.restarting, p.awaitsRestart(p.core):
+	case len(p.state.Setup.Due) > 0 || p.state.Setup.Unnamed:
+		p.waitingAt = hostspec.SetupGate
+	default:
 		p.startServices(ctx, startable, running)
 	}
 }

@@ -38,6 +38,7 @@ type state struct {
 	Rejoin   bool           `json:"rejoin,omitempty"`
 	Adopting bool           `json:"adopting,omitempty"`
 	Leaving  *hostspec.Core `json:"leaving,omitempty"`
+	Setup    setupState     `json:"setup,omitzero"`
 	// FeatureBoot is the boot in which the Containers feature was installed and asked for a restart.
 	FeatureBoot string `json:"featureBoot,omitempty"`
 	// Attempts are the boots in which a change was made that has yet to survive a restart.

@@ -130,6 +130,9 @@ type Machine interface {
 	EnableContainers(ctx context.Context) (restart bool, err error)
 	// UnsetMachineVariable removes a variable from the machine's environment. One that is absent is no error.
 	UnsetMachineVariable(name string) error
+	// RunScript runs a file with Windows PowerShell and gives its exit code. Its output is dropped, as that may quote
+	// it. When ctx ends, so does the script with all that it has started.
+	RunScript(ctx context.Context, path string) (exitCode uint32, err error)
 	// Reboot orders a restart, and may return long before it happens. Ordering it twice is no error.
 	Reboot() error
 }

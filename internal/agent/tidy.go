@@ -31,6 +31,7 @@ func (p *pass) tidy(context.Context) {
 		blobs = append(blobs, blobHashes(&kept.Core)...)
 	}
 	p.sweep(blobDir, func(name string) bool { return slices.Contains(blobs, name) })
+	p.sweepScripts()
 	p.sweep(scratchDir, func(string) bool { return false })
 	if service, err := p.sys.Service(ServiceName); err == nil && sameConfig(service.ServiceConfig, agentConfig(p.state.Agent)) {
 		p.sweep(agentDir, func(name string) bool { return strings.HasPrefix(p.state.Agent, name) })

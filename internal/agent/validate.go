@@ -35,6 +35,11 @@ func validate(request hostspec.Request) error {
 			return fmt.Errorf("the spec's path %q is not a plain absolute Windows path of at most %d characters", path, maxPathLength)
 		}
 	}
+	for _, step := range d.core.Setup {
+		if step.SHA256 != hashOf(step.Script) || step.Timeout <= 0 {
+			return fmt.Errorf("the spec's setup step %q needs a deadline and a script that has its hash", step.Name)
+		}
+	}
 	for _, service := range d.core.Services {
 		if service.Name == "" || strings.EqualFold(service.Name, ServiceName) || len(service.Command) == 0 {
 			return fmt.Errorf("the spec's service %q needs a name of its own and a command", service.Name)

@@ -20,6 +20,7 @@ type ChangeKind string
 const (
 	InstallFeature ChangeKind = "InstallFeature"
 	RenameHost     ChangeKind = "RenameHost"
+	RunSetup       ChangeKind = "RunSetup"
 	TakeOver       ChangeKind = "TakeOver"
 	RestartService ChangeKind = "RestartService"
 	DropService    ChangeKind = "DropService"
@@ -34,6 +35,7 @@ const (
 	RenewIdentity   ChangeKind = "RenewIdentity"
 	AdoptServices   ChangeKind = "AdoptServices"
 	UpdateKeys      ChangeKind = "UpdateKeys"
+	NameNode        ChangeKind = "NameNode"
 	MoveNode        ChangeKind = "MoveNode"
 	RegisterAgain   ChangeKind = "RegisterAgain"
 	MakeDirectories ChangeKind = "MakeDirectories"
@@ -60,6 +62,8 @@ const (
 var changeWords = map[ChangeKind]string{
 	InstallFeature:  "install the Containers feature",
 	RenameHost:      "rename the host to *",
+	RunSetup:        "run the setup step *",
+	NameNode:        "name the node *",
 	TakeOver:        "take the host over from the Windows Machine Config Operator",
 	RestartService:  "restart *",
 	DropService:     "remove *",

@@ -23,6 +23,8 @@ type Core struct {
 	Needs       Requirements `json:"needs"`
 	Directories []string     `json:"directories,omitempty"`
 	Files       []File       `json:"files,omitempty"`
+	// Setup is run in order, after any rename and before the services start.
+	Setup []SetupStep `json:"setup,omitempty"`
 	// Services are listed after those they depend on.
 	Services []Service `json:"services,omitempty"`
 	// Kubeconfig and ClientCertificate are the files that the kubelet writes once the cluster has admitted it.
@@ -133,6 +135,7 @@ type Gate string
 
 // The gates, in the order in which a joining host passes them.
 const (
+	SetupGate       Gate = "Setup"
 	CertificateGate Gate = "Certificate"
 	PodNetworkGate  Gate = "PodNetwork"
 )

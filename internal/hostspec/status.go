@@ -89,5 +89,6 @@ const (
 	// AgentFailed says that the new agent did not start as a service, and that any previous one is back.
 	AgentFailed   ProblemKind = "AgentFailed"
 	ServiceFailed ProblemKind = "ServiceFailed"
+	SetupFailed   ProblemKind = "SetupFailed"
 	ApplyFailed   ProblemKind = "ApplyFailed"
 )

@@ -68,8 +68,11 @@ type Host struct {
 
 // installation is what survives a restart and is lost with a reimage.
 type installation struct {
-	hostKey                         ssh.Signer
-	disk                            disk
+	hostKey            ssh.Signer
+	disk               disk
+	domain, nextDomain string
+	// scriptsRun are the texts of the scripts that it has run, and images those that it has pulled.
+	scriptsRun, images              []string
 	name, nextName                  string
 	containers, containersInstalled bool
 	services                        map[string]*service

@@ -61,6 +61,8 @@ type Knobs struct {
 	NetworkLinger time.Duration
 	// ProcessLinger is how long a process holds its executable after its service shows as stopped.
 	ProcessLinger time.Duration
+	// SlowImages are not pulled for as long as they are listed.
+	SlowImages []string
 	// FailingServices exit as soon as they are started.
 	FailingServices []string
 

@@ -25,7 +25,7 @@ func (p *Process) Facts() (facts agent.Facts, err error) {
 			BootID:           h.boot.id,
 			ComputerName:     h.name,
 			NextComputerName: h.nextName,
-			DNSSuffix:        h.config.DNSSuffix,
+			DNSSuffix:        cmp.Or(h.domain, h.config.DNSSuffix),
 			Build:            cmp.Or(h.knobs.Build, defaultBuild),
 			Revision:         cmp.Or(h.knobs.Revision, defaultRevision) + h.revisionsAdded,
 			Architecture:     cmp.Or(h.knobs.Architecture, "amd64"),

@@ -106,7 +106,7 @@ func (h *Host) start(listener net.Listener) {
 		sandboxes: map[string]sandbox{},
 		variables: maps.Clone(h.variables),
 	}
-	h.name, h.containers = h.nextName, h.containersInstalled
+	h.name, h.domain, h.containers = h.nextName, h.nextDomain, h.containersInstalled
 	h.finishUpdates()
 	// A route that a program added ends with its boot, and AWS's own does not cover the vSwitch.
 	h.metadataRouteLost = h.config.Cloud == AWS && h.hasSwitch()

@@ -47,7 +47,10 @@ type Snapshot struct {
 	Roots              [][]byte          `json:"roots"`
 	Firewall           map[string]uint16 `json:"firewall"`
 	DefenderExclusions []string          `json:"defenderExclusions"`
-	OpenConnections    int               `json:"openConnections"`
+	// ScriptsRun are the texts of the setup scripts that have started, and Images those pulled, each oldest first.
+	ScriptsRun      []string `json:"scriptsRun"`
+	Images          []string `json:"images"`
+	OpenConnections int      `json:"openConnections"`
 	// Pods have been started during this boot, and are named as namespace/name.
 	// PodsWithoutNetwork are those of them whose network is gone, though the cluster shows them as Running.
 	Pods               []string `json:"pods"`
@@ -68,6 +71,8 @@ func (h *Host) Show() Snapshot {
 		Roots:              slices.Clone(h.roots),
 		Firewall:           maps.Clone(h.firewall),
 		DefenderExclusions: slices.Sorted(maps.Keys(h.exclusions)),
+		ScriptsRun:         slices.Clone(h.scriptsRun),
+		Images:             slices.Clone(h.images),
 		Totals:             h.totals,
 	}
 	h.disk.root.walk(func(n *node) {

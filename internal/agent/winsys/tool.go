@@ -19,12 +19,16 @@ func runTool(ctx context.Context, name string, arguments ...string) (uint32, err
 	if err != nil {
 		return 0, err
 	}
-	err = exec.CommandContext(ctx, filepath.Join(directory, name), arguments...).Run()
+	return exitCode(ctx, exec.CommandContext(ctx, filepath.Join(directory, name), arguments...))
+}
+
+func exitCode(ctx context.Context, command *exec.Cmd) (uint32, error) {
+	err := command.Run()
 	if exited := new(exec.ExitError); errors.As(err, &exited) && ctx.Err() == nil {
 		return uint32(exited.ExitCode()), nil
 	}
 	if err != nil {
-		return 0, fmt.Errorf("run %s: %w", name, errors.Join(err, ctx.Err()))
+		return 0, fmt.Errorf("run %s: %w", filepath.Base(command.Path), errors.Join(err, ctx.Err()))
 	}
 	return 0, nil
 }

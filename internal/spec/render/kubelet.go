@@ -40,9 +40,8 @@ func (b *builder) addKubelet() {
 		Reads:       []string{config},
 		Critical:    true,
 	}
-	if b.core.NodeName != hostspec.FromComputerName {
-		service.Command = append(service.Command, "--hostname-override="+hostspec.NodeName)
-	}
+	// Even where the kubelet would find the same name: a setup step may rename a host that has joined.
+	service.Command = append(service.Command, "--hostname-override="+hostspec.NodeName)
 	b.addCloudProvider(&service)
 	b.addCredentialProvider(&service)
 	b.loggedService(service)

@@ -76,7 +76,7 @@ func TestEachPlatformGetsItsOwnNameAndPrograms(t *testing.T) {
 		files := filesOf(spec)
 		assert.Equal(t, spec, specOf(t, snapshotOn(platform), release))
 		assert.Equal(t, source, spec.Core.NodeName)
-		assert.Equal(t, source != "ComputerName", strings.Contains(commandOf(spec, "kubelet"), "--hostname-override="+hostspec.NodeName))
+		assert.Contains(t, commandOf(spec, "kubelet"), "--hostname-override="+hostspec.NodeName)
 		assert.Equal(t, platform == "Azure", commandOf(spec, "cloud-node-manager") != "")
 		_, hasECR := files[`C:\k\ecr-credential-provider.exe`]
 		assert.Equal(t, platform == "AWS", hasECR)

@@ -18,7 +18,7 @@ var ErrBadReply = errors.New("the host's answer is not a valid status")
 var problemKinds = []hostspec.ProblemKind{
 	hostspec.WindowsSetupRunning, hostspec.UnsupportedWindows, hostspec.NotAdministrator, hostspec.DiskFull,
 	hostspec.ClockSkew, hostspec.ForeignContainerd, hostspec.VXLANPortUnsupported, hostspec.APIServerUnreachable,
-	hostspec.AddressNotOnHost, hostspec.AgentFailed, hostspec.ServiceFailed, hostspec.ApplyFailed,
+	hostspec.AddressNotOnHost, hostspec.AgentFailed, hostspec.ServiceFailed, hostspec.ApplyFailed, hostspec.SetupFailed,
 }
 
 // parseReply reads the last line of output: a shell's profile may have printed others.
@@ -64,7 +64,7 @@ func invalidField(s hostspec.Status) string {
 		return "revision"
 	case string(s.Hold) != hostspec.Text(string(s.Hold)):
 		return "hold"
-	case !slices.Contains([]hostspec.Gate{"", hostspec.CertificateGate, hostspec.PodNetworkGate}, s.WaitingAt):
+	case !slices.Contains([]hostspec.Gate{"", hostspec.SetupGate, hostspec.CertificateGate, hostspec.PodNetworkGate}, s.WaitingAt):
 		return "waitingAt"
 	case s.Problem != nil && (!slices.Contains(problemKinds, s.Problem.Kind) || !isText(s.Problem.Message)):
 		return "problem"

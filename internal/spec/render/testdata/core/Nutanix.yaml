@@ -281,6 +281,7 @@ core:
     - --windows-service
     - --windows-priorityclass=ABOVE_NORMAL_PRIORITY_CLASS
     - --v=2
+    - --hostname-override=${NODE_NAME}
     - --cloud-provider=external
     critical: true
     dependsOn:

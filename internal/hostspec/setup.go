@@ -1,0 +1,17 @@
+package hostspec
+
+import "time"
+
+// SetupStep is an administrator's PowerShell script. A host runs it when its name or its hash is new there.
+type SetupStep struct {
+	Name    string        `json:"name"`
+	SHA256  string        `json:"sha256"`
+	Timeout time.Duration `json:"timeout"`
+	// Script is secret. A host keeps it only until it has run.
+	Script []byte `json:"script,omitempty"`
+}
+
+// Same reports whether running one step makes the other needless.
+func (s SetupStep) Same(other SetupStep) bool {
+	return s.Name == other.Name && s.SHA256 == other.SHA256
+}
