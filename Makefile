@@ -26,7 +26,7 @@ GO_BENCH         := go test -p 1 -vet=off -run '^$$' -benchtime 1x -timeout 60m
 
 .DEFAULT_GOAL := help
 .DELETE_ON_ERROR:
-.PHONY: help build control-plane demo sandbox test lint bench bench-scale bench-rest bench-idle bench-busy chaos fuzz picture clean FORCE
+.PHONY: help build control-plane demo sandbox test lint bench bench-scale bench-rest bench-idle bench-busy chaos fuzz picture generate clean FORCE
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -92,6 +92,11 @@ fuzz: ## Fuzz each parser for FUZZ_TIME
 picture: build ## Draw the README's picture from a run of the demo
 	bin/winch-sandbox demo >bin/demo.txt
 	fold -s -w 122 bin/demo.txt | awk -f .ci/picture.awk >docs/demo.svg
+
+generate: ## Write the CRD and the deep copies from the types in api/
+	go build -C test/tools/controller-gen -o '$(CURDIR)/bin/controller-gen' sigs.k8s.io/controller-tools/cmd/controller-gen
+	bin/controller-gen object paths=./api/...
+	bin/controller-gen crd paths=./api/... output:crd:stdout >manifests/base/crd.yaml
 
 clean: ## Remove all that was built
 	rm -rf bin dist .sandbox

@@ -171,6 +171,8 @@ func TestNoObservationLeadsToAnIllegalMove(t *testing.T) {
 		}
 		o.Fate, o.Disruption.Phase = Fate(max(0, random.IntN(8)-4)), []Phase{"", Granted, Drained, Proving, GoingBack}[random.IntN(5)]
 		flip(random, reflect.ValueOf(o))
+		// An open Node is what says that a host has joined.
+		o.Joined = o.Joined || o.Node.Exists && !o.Node.Tainted
 		step := Next(state, o)
 		o.After(step)
 		require.NotEqual(t, step.Event == "", step.Action == "", "%s %+v", state, o)

@@ -32,6 +32,8 @@ type Observation struct {
 	HostKeyAccepted bool
 	// HoldUnsent says that the agent has yet to hear that a pause or a maintenance has begun or ended.
 	HoldUnsent bool
+	// OwnDeadline says that the host is running setup steps or pulling images, which the time for its proof leaves out.
+	OwnDeadline bool
 	// Note is trouble that stops no work.
 	Note reason.Reason
 
@@ -139,6 +141,8 @@ type Proof struct {
 	Due bool
 	// TimedOut says that the node has had all its time.
 	TimedOut bool
+	// ImagesDue says that the node is to pull its pool's images before it opens.
+	ImagesDue bool
 }
 
 // Verdict is how the last probe pod ended.

@@ -100,6 +100,8 @@ func open(o *Observation) Step {
 		return do(Wait, reason.NodeNotReady)
 	case stale:
 		return do(Wait, reason.WaitingForKubelet)
+	case o.Proof.ImagesDue && (o.Proof.Verdict == Passed || excused):
+		return do(PullImages, reason.PullingImages)
 	case !o.needsProof(), o.Proof.Verdict == Passed:
 		return fire(Converged, cmp.Or(o.waitReason(), o.Note, reason.UpToDate))
 	case excused:

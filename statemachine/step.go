@@ -43,6 +43,8 @@ const (
 	CountPods Action = "count pods"
 	Probe     Action = "probe"
 	Cordon    Action = "cordon"
+	// PullImages waits for the images of the host's pool, until their deadline.
+	PullImages Action = "pull images"
 	// Release deletes the Node and the record of a listed host.
 	Release Action = "release"
 )

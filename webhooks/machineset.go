@@ -5,8 +5,10 @@ import (
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 
+	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/rules/finding"
 	"github.com/winch-operator/winch/internal/rules/machineset"
+	"github.com/winch-operator/winch/internal/rules/pool"
 )
 
 func (v validator) machineSet(ctx context.Context, c change[machinev1beta1.MachineSet]) finding.List {
@@ -17,5 +19,9 @@ func (v validator) machineSet(ctx context.Context, c change[machinev1beta1.Machi
 	if err != nil {
 		return finding.List{finding.Unchecked("spec.template", err)}
 	}
-	return machineset.CheckChange(c.stored, c.object, cluster)
+	findings := machineset.CheckChange(c.stored, c.object, cluster)
+	if !inventory.ManagedSet(c.object) {
+		return findings
+	}
+	return append(findings, v.againstPools(ctx, pool.LabelField, func(pools pool.Pools) finding.List { return pools.CheckSet(c.object) })...)
 }

@@ -9,6 +9,6 @@ import (
 	"github.com/winch-operator/winch/internal/rules/placement"
 )
 
-func (v validator) placement(_ context.Context, c change[metav1.PartialObjectMetadata]) finding.List {
-	return placement.Check(c.object, v.namespace)
+func (v validator) placement(ctx context.Context, c change[metav1.PartialObjectMetadata]) finding.List {
+	return append(placement.Check(c.object, v.namespace), v.poolLabel(ctx, c)...)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/winch-operator/winch/certs"
 	"github.com/winch-operator/winch/internal/kube/leader"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/rules/pool"
 	"github.com/winch-operator/winch/internal/rules/window"
 	"github.com/winch-operator/winch/internal/version"
 	"github.com/winch-operator/winch/reconcile/lifecycle"
@@ -81,8 +82,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (*settings, error) {
 
 func (s *settings) setMaxUnavailable(text string) error {
 	value := intstr.Parse(strings.Join(strings.Fields(text), ""))
-	ofHundred, err := intstr.GetScaledValueFromIntOrPercent(&value, 100, false)
-	if err != nil || ofHundred < 1 || value.Type == intstr.String && ofHundred > 100 {
+	if !pool.IsBudget(value) {
 		return errors.New("want a count from 1, or a percentage from 1% to 100%; to stop all drains, pause the fleet")
 	}
 	s.target.Policy.MaxUnavailable = value

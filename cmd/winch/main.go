@@ -29,8 +29,10 @@ import (
 	"github.com/winch-operator/winch/reconcile/lifecycle"
 	"github.com/winch-operator/winch/reconcile/monitoring"
 	"github.com/winch-operator/winch/reconcile/olm"
+	"github.com/winch-operator/winch/reconcile/pools"
 	"github.com/winch-operator/winch/reconcile/relay"
 	"github.com/winch-operator/winch/reconcile/rollout"
+	"github.com/winch-operator/winch/reconcile/runtimeclass"
 	"github.com/winch-operator/winch/reconcile/takeover"
 	"github.com/winch-operator/winch/reconcile/target"
 	"github.com/winch-operator/winch/webhooks"
@@ -112,6 +114,8 @@ func run(ctx context.Context, s *settings) error {
 		webhooks.Setup(mgr, s.namespace),
 		relay.Setup(mgr, relay.Options{Namespace: s.namespace, AgentPath: s.target.AgentPath, Route: s.lifecycle.LastLogin}),
 		rollout.Setup(mgr, s.namespace, hosts),
+		pools.Setup(mgr, s.namespace),
+		runtimeclass.Setup(mgr),
 		keys.Setup(mgr, s.namespace),
 		byoh.Setup(mgr, s.namespace, s.resolver),
 		csr.Setup(mgr, s.namespace, hosts, agents, backlog),

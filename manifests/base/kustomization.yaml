@@ -3,6 +3,7 @@ kind: Kustomization
 namespace: openshift-windows-machine-config-operator
 resources:
   - namespace.yaml
+  - crd.yaml
   - rbac.yaml
   - roles.yaml
   - deployment.yaml

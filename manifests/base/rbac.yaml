@@ -53,13 +53,27 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch, delete]
-  # Drains. Winch deletes only its own probe pods, and pods whose network went with a deleted Node.
+  # Drains. Winch deletes only its own pods, and pods whose network went with a deleted Node.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, delete]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # Pools, and a RuntimeClass for each Windows release.
+  - apiGroups: [windowsmachineconfig.openshift.io]
+    resources: [windowspools]
+    verbs: [list, watch]
+  - apiGroups: [windowsmachineconfig.openshift.io]
+    resources: [windowspools/status]
+    verbs: [patch]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    verbs: [list, watch, create]
+  - apiGroups: [node.k8s.io]
+    resources: [runtimeclasses]
+    resourceNames: [windows2019, windows2022, windows2025]
+    verbs: [patch]
   # Kubelets' certificates.
   - apiGroups: [certificates.k8s.io]
     resources: [certificatesigningrequests]
@@ -118,7 +132,7 @@ rules:
   - apiGroups: [monitoring.coreos.com]
     resources: [servicemonitors, prometheusrules]
     verbs: [get, list, watch, create, patch, delete]
-  # Probe pods, and the kubelet's word on why one does not start.
+  # The pods that probe a node or pull an image, and the kubelet's word on why one does not start.
   - apiGroups: [""]
     resources: [pods]
     verbs: [create]

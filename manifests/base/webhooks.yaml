@@ -123,6 +123,29 @@ webhooks:
     timeoutSeconds: 5
     admissionReviewVersions: [v1]
 
+  - name: pool.windowsmachineconfig.openshift.io
+    clientConfig:
+      service: {name: winch-webhook, namespace: openshift-windows-machine-config-operator, path: /pool}
+    rules:
+      - {apiGroups: [windowsmachineconfig.openshift.io], apiVersions: [v1alpha1], resources: [windowspools], operations: [CREATE, UPDATE]}
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+
+  - name: setup-secret.windowsmachineconfig.openshift.io
+    clientConfig:
+      service: {name: winch-webhook, namespace: openshift-windows-machine-config-operator, path: /setup-secret}
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [secrets], operations: [CREATE, UPDATE]}
+    matchConditions:
+      - name: a-setup-script
+        expression: object.?type.orValue('') == 'windowsmachineconfig.openshift.io/setup'
+    failurePolicy: Ignore
+    sideEffects: None
+    timeoutSeconds: 5
+    admissionReviewVersions: [v1]
+
   # Only warns, of what was meant for Winch and is misspelt or in the wrong place. MachineSets have their own webhook.
   - name: placement.windowsmachineconfig.openshift.io
     clientConfig:

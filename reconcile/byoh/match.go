@@ -152,6 +152,7 @@ func (m *matcher) assign(host *known) {
 		return
 	}
 	host.wanted.Address, host.wanted.SameAs, host.wanted.Username, host.wanted.Port = address.String(), "", e.Username, e.Port
+	host.wanted.Pool = e.Pool
 	host.keep(reason.Cause{})
 }
 

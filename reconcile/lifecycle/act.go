@@ -20,7 +20,7 @@ func (p *pass) act(ctx context.Context, o *statemachine.Observation, step statem
 		return false, nil
 	}
 	switch step.Action {
-	case statemachine.Wait:
+	case statemachine.Wait, statemachine.PullImages:
 	case statemachine.Disconnect:
 		p.session.Disconnect()
 		if o.CheckDue {

@@ -23,12 +23,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/winch-operator/winch/internal/host/ledger"
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/kube/notice"
+	"github.com/winch-operator/winch/internal/kube/prepull"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/ssh/remote"
@@ -75,7 +77,7 @@ type Controller struct {
 	targets      Targets
 	certificates Certificates
 	client       client.Client
-	// live bypasses the cache, which holds no pods.
+	// live bypasses the cache, which holds no pods but those that pull images.
 	live    client.WithWatch
 	events  events.EventRecorder
 	notices *notice.Recorder
@@ -102,6 +104,9 @@ func Setup(mgr ctrl.Manager, hosts *ledger.Ledger, targets Targets, certificates
 		events: mgr.GetEventRecorder(names.Operator), notices: notice.NewRecorder(mgr.GetClient(), live),
 		dial: session.SSH, logins: remote.NewQueue(busyHosts, busyTime), clock: clock.RealClock{}, tracked: map[record.Key]*tracked{},
 	}
+	if err := prepull.Index(mgr.GetFieldIndexer()); err != nil {
+		return nil, err
+	}
 	logger := mgr.GetLogger().WithName("lifecycle")
 	return c, builder.TypedControllerManagedBy[record.Key](mgr).Named("lifecycle").
 		WithOptions(controller.TypedOptions[record.Key]{
@@ -116,6 +121,8 @@ func Setup(mgr ctrl.Manager, hosts *ledger.Ledger, targets Targets, certificates
 		Watches(&machinev1beta1.Machine{}, handler.TypedEnqueueRequestsFromMapFunc(ownKey)).
 		Watches(&corev1.ConfigMap{}, handler.TypedEnqueueRequestsFromMapFunc(ownKey)).
 		Watches(&corev1.Node{}, handler.TypedEnqueueRequestsFromMapFunc(c.ownerKey)).
+		Watches(&corev1.Pod{}, handler.TypedEnqueueRequestsFromMapFunc(c.pullerKey)).
+		Watches(&machinev1beta1.MachineSet{}, handler.TypedEnqueueRequestsFromMapFunc(c.machineKeys), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.TypedFunc[record.Key](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[record.Key]) error {
 			c.enqueue = queue.Add
 			hosts.OnHostChange(queue.Add)

@@ -104,6 +104,10 @@ func (p *pass) describe(why reason.Reason) string {
 		return fmt.Sprintf(`Waiting for the restarted kubelet to report on the Node %s. If this lasts, read its log in C:\var\log\kubelet.`, node)
 	case reason.Probing:
 		return fmt.Sprintf("Starting a probe pod on the Node %s. If this lasts, see `oc describe pods -n %s -l %s`.", node, p.options.Namespace, names.ProbeLabel)
+	case reason.RunningSetup:
+		return fmt.Sprintf(`Running the setup steps of the pool %s. The log in C:\var\log\winch-agent names each.`, p.pool())
+	case reason.PullingImages:
+		return p.describePull()
 	case reason.NodeMissing:
 		return fmt.Sprintf("The Node %s does not exist. Winch has the kubelet register it.", node)
 	case reason.NodeNotReady:

@@ -35,6 +35,7 @@ func (p *pass) syncNode(ctx context.Context, o *statemachine.Observation, step s
 	if err := p.repairNode(ctx, node); err != nil {
 		return err
 	}
+	p.markPool(node)
 	if step.Event == statemachine.Restarted {
 		delete(node.Annotations, names.RebootRequired)
 	}
@@ -53,7 +54,7 @@ func (p *pass) syncNode(ctx context.Context, o *statemachine.Observation, step s
 		return err
 	}
 	if p.joined() && !record.Tainted(p.node) && p.record.State != statemachine.Deleting {
-		p.record.Marks = marksOf(p.node)
+		p.record.Marks = marksOf(p.node).Without(p.record.Membership)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (p *pass) observe() *statemachine.Observation {
 
 		Frozen: p.target.Upstream != (reason.Cause{}), Paused: p.paused(), Maintenance: p.switchedOn(names.Maintenance),
 		RebootRequested: p.rebootRequested(), HostKeyAccepted: p.hostKeyAccepted(), HoldUnsent: p.record.HoldUnsent,
-		Note: note.Reason,
+		Note: note.Reason, OwnDeadline: p.hasOwnDeadline(),
 		Link: statemachine.Link{
 			Barred: barred != (reason.Cause{}), Connected: p.session.Connected(), OldKey: p.oldKey(), Doing: p.session.Doing(),
 			Failing: failure.Cause != (reason.Cause{}) && !failure.Answered, BackingOff: !p.reachedOrWake(failure.RetryAt),
@@ -67,7 +67,7 @@ func (p *pass) observe() *statemachine.Observation {
 func (p *pass) enter(o *statemachine.Observation) {
 	known := p.record
 	known.Progress, known.State = p.entered, cmp.Or(p.stored.State, p.record.State)
-	member := ledger.MemberOf(p.edited, known, p.node, p.source.Pool()).Observed(o)
+	member := ledger.MemberOf(p.edited, known, p.node, p.pool()).Observed(o)
 	member.Stuck = member.Stuck || p.shown.warned
 	if member.Queue = p.queue; p.unwritable {
 		member.Failing, member.Queue = true, statemachine.NotQueued
@@ -121,6 +121,8 @@ func (p *pass) observeReport() *statemachine.Report {
 		p.wakeAt(status.At.Add(reportLife))
 	}
 	switch {
+	case status.WaitingAt == hostspec.SetupGate:
+		report.Waiting, report.WaitingFor = true, reason.RunningSetup
 	case status.NeedsCertificate, status.WaitingAt == hostspec.CertificateGate:
 		report.Waiting, report.WaitingFor = true, reason.WaitingForCertificate
 	case status.WaitingAt == hostspec.PodNetworkGate:

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/kube/controllers"
+	"github.com/winch-operator/winch/internal/kube/prepull"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/reconcile/target"
 	"github.com/winch-operator/winch/statemachine"
@@ -45,6 +47,8 @@ type pass struct {
 	trouble reason.Cause
 	// causes explain the reasons that this pass has met.
 	causes []reason.Cause
+	// pulled is how far the node has come with its pool's images.
+	pulled prepull.Progress
 	// again is how soon this pass wants another, if no event brings one.
 	again time.Duration
 }
@@ -58,7 +62,7 @@ func (c *Controller) newPass(ctx context.Context, key record.Key, object client.
 	if !p.source.Vetted() || p.released || controllers.Lags(object, p.recordVersion) {
 		return nil, nil
 	}
-	p.target, p.record, p.trouble = c.targets.For(p.source.Pool()), p.stored, p.source.Trouble(ctx, c.client)
+	p.target, p.record, p.trouble = c.targets.For(source.NamedPool(object, p.stored, c.machineSets(ctx))), p.stored, p.source.Trouble(ctx, c.client)
 	if p.record.State == "" {
 		p.record.Enter(statemachine.Provisioning, p.now)
 	}
@@ -83,6 +87,9 @@ func (p *pass) run(ctx context.Context) error {
 		return nil
 	}
 	if err := p.catchUp(ctx); err != nil {
+		return err
+	}
+	if err := p.followPool(ctx); err != nil {
 		return err
 	}
 	for range maxSteps {
@@ -118,6 +125,8 @@ func (p *pass) decide(o *statemachine.Observation, step statemachine.Step) (stor
 		p.record.Progress = next
 		p.session.ForgetFailure()
 		return false
+	case statemachine.PullImages:
+		p.record.Pull.Since = cmp.Or(p.record.Pull.Since, p.now.UTC())
 	case statemachine.GoBack, statemachine.GiveUp:
 		if next.Failed != "" && o.Disruption.Phase != statemachine.GoingBack && !o.Disruption.Stranded || next.Failed != o.Failed {
 			p.record.Failure = p.describeFailure(o)

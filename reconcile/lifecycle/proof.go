@@ -43,7 +43,7 @@ func (p *pass) observeProof(o *statemachine.Observation) statemachine.Proof {
 	}
 	now, since := p.proving, p.proofWatch.Since
 	proof := statemachine.Proof{
-		Verdict: now.verdict, Failure: now.failure.Reason, Due: p.reachedOrWake(now.backoff.RetryAt),
+		Verdict: now.verdict, Failure: now.failure.Reason, Due: p.reachedOrWake(now.backoff.RetryAt), ImagesDue: p.wantsImages() && !p.record.Pull.Ended,
 		TimedOut: !since.IsZero() && p.reachedOrWake(since.Add(p.proofLimit())),
 	}
 	if !p.options.ProbePods {

@@ -135,7 +135,7 @@ func causeOf(problem *hostspec.Problem) reason.Cause {
 func (p *pass) failOnProblem(action statemachine.Action, status *hostspec.Status) {
 	// The report still counts where another revision, a restart or a removal is the way out.
 	down := status.Installed && status.Problem.Kind == hostspec.ApplyFailed && p.joined() && !record.NodeReady(p.node)
-	counts := status.Problem.Kind == hostspec.ServiceFailed || down || p.fate() == statemachine.Unlisted
+	counts := status.Problem.Kind == hostspec.ServiceFailed || status.Problem.Kind == hostspec.SetupFailed || down || p.fate() == statemachine.Unlisted
 	if p.oldKey() {
 		// The next login proves the new key, which the problem would otherwise put off.
 		p.session.Disconnect()

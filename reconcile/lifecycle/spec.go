@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -27,7 +28,7 @@ func (p *pass) core() *target.Core {
 	case p.joined():
 		return p.target.Core
 	default:
-		return p.target.JoinCore(p.ledger.JoinsOnTarget(p.source.Pool()))
+		return p.target.JoinCore(p.ledger.JoinsOnTarget(p.pool()))
 	}
 }
 
@@ -110,12 +111,16 @@ func (p *pass) request(o *statemachine.Observation, step statemachine.Step) host
 		request.Verb, request.BootID = hostspec.Reboot, p.record.BootID
 	case statemachine.Clean:
 		// The core stands in for an inventory that the host may have lost.
-		request.Verb, request.GoBack, core = hostspec.Remove, false, p.target.JoinCore(true)
+		request.Verb, request.GoBack, core = hostspec.Remove, false, cmp.Or(p.target.SharedCore, p.target.ProvedCore)
 	}
 	if core != nil {
 		own, settings := core.Spec, p.source.Settings(p.target.Platform)
 		own.ComputerName, own.NodeIP = settings.ComputerName, settings.NodeIP
 		request.Spec.Core = &own
+		if len(own.Setup) > 0 && step.Action == statemachine.Apply {
+			// Only a report tells that steps are running, which stops the clock for the proof.
+			request.Patience = time.Second
+		}
 	}
 	return request
 }

@@ -98,6 +98,7 @@ func (p *pass) fire(event statemachine.Event) error {
 		delete(p.edited.GetAnnotations(), names.RebootRequired)
 	case statemachine.Converged:
 		p.scheduleCheck(p.now)
+		p.record.Pull = record.Pull{}
 	case statemachine.HostKeyAccepted:
 		p.acceptHostKey()
 	}
@@ -139,7 +140,7 @@ func (p *pass) patchRecord(ctx context.Context) error {
 // against the budget.
 func (p *pass) leaveAlone(ctx context.Context) error {
 	p.session.Disconnect()
-	member := ledger.MemberOf(p.object, p.stored, p.node, p.source.Pool())
+	member := ledger.MemberOf(p.object, p.stored, p.node, p.pool())
 	member.Failing, member.Stuck = true, true
 	p.ledger.Update(p.key, member, p.now)
 	cause := reason.NewerFormat.Because("A newer Winch wrote this record in format %d, and this one reads up to %d, so it leaves the host "+

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/winch-operator/winch/internal/host/inventory"
+	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -21,15 +22,15 @@ const collectTimeout = 5 * time.Second
 
 var (
 	hostsMetric = prometheus.NewDesc("winch_hosts",
-		"Hosts by state and reason.", []string{"state", "reason"}, nil)
+		"Hosts by pool, state and reason.", []string{"pool", "state", "reason"}, nil)
 	timeInStateMetric = prometheus.NewDesc("winch_host_state_seconds",
-		"How long a host has been in its state.", []string{"host", "kind", "state", "reason", "condition"}, nil)
+		"How long a host has been in its state.", []string{"host", "kind", "pool", "state", "reason", "condition"}, nil)
 	outdatedMetric = prometheus.NewDesc("winch_hosts_outdated",
-		"Joined hosts that the rollout has yet to reach.", nil, nil)
+		"Joined hosts that the rollout has yet to reach.", []string{"pool"}, nil)
 	oldKeyMetric = prometheus.NewDesc("winch_hosts_on_old_key",
 		"Hosts that have yet to move to the current login key.", nil, nil)
 	haltedMetric = prometheus.NewDesc("winch_rollout_halted",
-		"1 while a failed host has stopped the rollout.", nil, nil)
+		"1 while a failed host has stopped the rollout in a pool.", []string{"pool"}, nil)
 	pausedMetric = prometheus.NewDesc("winch_rollout_paused",
 		"1 while an administrator has paused the fleet.", nil, nil)
 	skewMetric = prometheus.NewDesc("winch_payload_minor_versions_behind",
@@ -71,9 +72,8 @@ func (c *collector) Collect(out chan<- prometheus.Metric) {
 		return
 	}
 	collectHosts(out, all.Hosts)
-	out <- gauge(outdatedMetric, len(all.Filter(all.Outdated)))
+	collectPools(out, all)
 	out <- gauge(oldKeyMetric, len(all.Filter(all.OnOldKey)))
-	out <- flag(haltedMetric, all.Fleet.Halt() != "")
 	out <- flag(pausedMetric, all.Fleet.Paused)
 	// An API server that is away costs these two series, not the scrape.
 	if server, err := c.server.ServerVersionWithContext(ctx); err == nil {
@@ -102,9 +102,24 @@ func (c *collector) collectNodeSkew(ctx context.Context, out chan<- prometheus.M
 	}
 }
 
+func collectPools(out chan<- prometheus.Metric, all inventory.Inventory) {
+	outdated := map[string]int{names.DefaultPool: 0}
+	for name := range all.Fleet.Pools {
+		outdated[name] = 0
+	}
+	for _, host := range all.Filter(all.Outdated) {
+		outdated[host.Pool]++
+	}
+	for name, count := range outdated {
+		_, halted := all.Fleet.HaltOf(name)
+		out <- gauge(outdatedMetric, count, name)
+		out <- flag(haltedMetric, halted || all.Fleet.AgentHalt+all.Fleet.PatchHalt != "", name)
+	}
+}
+
 func collectHosts(out chan<- prometheus.Metric, hosts []inventory.Host) {
-	type group struct{ state, why string }
-	counts := map[group]int{{string(statemachine.Ready), string(reason.UpToDate)}: 0}
+	type group struct{ pool, state, why string }
+	counts := map[group]int{{names.DefaultPool, string(statemachine.Ready), string(reason.UpToDate)}: 0}
 	type identity struct{ name, kind string }
 	// Two records name one entry while a removed host is still being cleaned, and a repeated series fails a scrape.
 	seen := map[identity]bool{}
@@ -113,15 +128,15 @@ func collectHosts(out chan<- prometheus.Metric, hosts []inventory.Host) {
 			continue
 		}
 		state, why := string(host.State), string(host.Reason)
-		counts[group{state, why}]++
+		counts[group{host.Pool, state, why}]++
 		if id := (identity{host.Name, string(host.Kind)}); !seen[id] {
 			seen[id] = true
-			out <- gauge(timeInStateMetric, time.Since(host.Since).Seconds(), id.name, id.kind, state, why, string(host.Condition()))
+			out <- gauge(timeInStateMetric, time.Since(host.Since).Seconds(), id.name, id.kind, host.Pool, state, why, string(host.Condition()))
 			collectWindows(out, host.Windows, id.name, id.kind)
 		}
 	}
 	for group, count := range counts {
-		out <- gauge(hostsMetric, count, group.state, group.why)
+		out <- gauge(hostsMetric, count, group.pool, group.state, group.why)
 	}
 }
 

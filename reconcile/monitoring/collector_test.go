@@ -28,7 +28,7 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 	host := func(name, entry string, state statemachine.State, why reason.Reason, applied record.Applied) client.Object {
 		configMap := &corev1.ConfigMap{
 			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: map[string]string{names.RecordLabel: "true"}},
-			Data:       record.Listed{Entry: entry}.Data(),
+			Data:       record.Listed{Entry: entry, Pool: map[string]string{"b": "web"}[name]}.Data(),
 		}
 		r := record.Record{Reason: why, Memory: record.Memory{Applied: applied}}
 		if name == "a" {
@@ -72,12 +72,13 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 		}
 	}
 	assert.Subset(t, values, map[string]float64{
-		"winch_hosts UpToDate Ready": 2, "winch_hosts Unreachable Deleting": 2, "winch_hosts_outdated": 1, "winch_hosts_on_old_key": 1,
-		"winch_rollout_halted": 1, "winch_rollout_paused": 0, "winch_payload_minor_versions_behind": 2,
+		"winch_hosts default UpToDate Ready": 1, "winch_hosts web UpToDate Ready": 1, "winch_hosts default Unreachable Deleting": 2,
+		"winch_hosts_outdated default": 0, "winch_hosts_outdated web": 1, "winch_hosts_on_old_key": 1,
+		"winch_rollout_halted web": 1, "winch_rollout_paused": 0, "winch_payload_minor_versions_behind": 2,
 		"winch_kubelet_minor_versions_behind":             1,
 		"winch_host_windows_revision 20348 a Listed 2022": 2700, "winch_host_restart_pending a Listed": 1,
 		"winch_host_last_update_timestamp_seconds a Listed": 1700000000,
 	})
 	assert.NotContains(t, values, "winch_host_restart_pending b Listed", "it has not reported")
-	assert.GreaterOrEqual(t, values["winch_host_state_seconds trouble listed-again Listed Unreachable Deleting"], time.Hour.Seconds())
+	assert.GreaterOrEqual(t, values["winch_host_state_seconds trouble listed-again Listed default Unreachable Deleting"], time.Hour.Seconds())
 }

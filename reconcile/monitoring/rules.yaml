@@ -64,36 +64,36 @@ groups:
 - name: winch.rules
   rules:
   - record: winch:hosts_queued:sum
-    expr: sum(max by (state, reason) (winch_hosts{reason=~"WaitingForSlot|WaitingForCanary"}))
+    expr: sum by (pool) (max by (pool, state, reason) (winch_hosts{reason=~"WaitingForSlot|WaitingForCanary"}))
 
   - alert: WinchHostStuck
-    expr: max by (host) (winch_host_state_seconds{condition=~"working|trouble", reason!~"HostKeyMismatch|DownloadingUpdates|InstallingUpdates"})
+    expr: max by (host, pool) (winch_host_state_seconds{condition=~"working|trouble", reason!~"HostKeyMismatch|DownloadingUpdates|InstallingUpdates"})
     for: 30m
     labels: {severity: warning}
     annotations:
       summary: A Windows host has not settled for 30 minutes.
       description: Run `oc winch describe {{ $labels.host }}` for the cause and the fix.
   - alert: WinchHostKeyMismatch
-    expr: max by (host) (winch_host_state_seconds{reason="HostKeyMismatch"})
+    expr: max by (host, pool) (winch_host_state_seconds{reason="HostKeyMismatch"})
     for: 2m
     labels: {severity: warning}
     annotations:
       summary: A Windows host offers another SSH host key than the pinned one.
       description: Winch sends nothing to {{ $labels.host }}. Either it was rebuilt, or another machine answers at its address.
   - alert: WinchRolloutHalted
-    expr: max(winch_rollout_halted) == 1
+    expr: max by (pool) (winch_rollout_halted) == 1
     for: 2m
     labels: {severity: warning}
     annotations:
       summary: The rollout to Windows nodes has stopped itself.
-      description: A host did not come back from a change or from Windows' updates. `oc winch status` names it.
+      description: The pool {{ $labels.pool }} waits, because a host did not come back from a change or from Windows' updates. `oc winch status` names it.
   - alert: WinchRolloutStalled
     expr: winch:hosts_queued:sum > 0 and changes(winch:hosts_queued:sum[10m]) == 0
     for: 50m
     labels: {severity: warning}
     annotations:
       summary: The rollout to Windows nodes has not moved for about an hour.
-      description: The queue for a turn stays at {{ $value }}. `oc winch status` names the hosts that hold the budget.
+      description: The queue for a turn in the pool {{ $labels.pool }} stays at {{ $value }}. `oc winch status` names the hosts that hold the budget.
   # One minor version of lag already blocks the upgrade from 4.18, 4.20 and 4.22.
   - alert: WinchPayloadOutdated
     expr: max(winch_payload_minor_versions_behind) > 0

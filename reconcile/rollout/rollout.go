@@ -107,7 +107,7 @@ func (c *controller) load(ctx context.Context, fleet *corev1.ConfigMap) error {
 		if err != nil {
 			return err
 		}
-		members[key] = ledger.MemberOf(object, stored, node, hostsource.Of(object).Pool())
+		members[key] = ledger.MemberOf(object, stored, node, hostsource.LastPool(object, stored))
 	}
 	c.announced = status
 	c.ledger.Load(status, members)

@@ -9,11 +9,14 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/client-go/discovery"
 	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"github.com/winch-operator/winch/api/v1alpha1"
 	"github.com/winch-operator/winch/internal/host/ledger"
 	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/kube/upstream"
@@ -60,7 +63,8 @@ func Setup(mgr ctrl.Manager, hosts *ledger.Ledger, options Options) (*Targets, e
 		proved: provedSettings{client: mgr.GetClient(), namespace: options.Namespace},
 	}
 	return c.targets, controllers.Singleton(mgr, "target", append(snapshot.Inputs(), &appsv1.Deployment{})...).
-		WithEventFilter(isInput).
+		Watches(&v1alpha1.WindowsPool{}, controllers.Enqueue, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WithEventFilter(predicate.Or[client.Object](isInput, forgetsPool)).
 		WatchesRawSource(source.Func(func(_ context.Context, queue controllers.Queue) error {
 			hosts.OnProofChange(func() { queue.Add(reconcile.Request{}) })
 			queue.Add(reconcile.Request{})
@@ -74,6 +78,15 @@ var isInput = predicate.NewPredicateFuncs(func(object client.Object) bool {
 	labels := object.GetLabels()
 	return labels[names.RecordLabel] == "" && labels[names.RecordCopyLabel] == "" && object.GetName() != names.FleetConfigMap
 })
+
+// forgetsPool lets through the one change to the fleet's ConfigMap that is an input.
+var forgetsPool = predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
+	return e.ObjectOld.GetAnnotations()[names.ForgottenPools] != e.ObjectNew.GetAnnotations()[names.ForgottenPools]
+}, CreateFunc: func(e event.CreateEvent) bool {
+	return e.Object.GetName() == names.FleetConfigMap
+}, DeleteFunc: func(e event.DeleteEvent) bool {
+	return e.Object.GetName() == names.FleetConfigMap
+}}
 
 func (c *controller) reconcile(ctx context.Context) (time.Duration, error) {
 	if !c.ledger.Loaded() {
@@ -94,25 +107,29 @@ func (c *controller) reconcile(ctx context.Context) (time.Duration, error) {
 	if target.Upstream, err = c.findUpstream(ctx); err != nil {
 		return 0, err
 	}
-	kubeletVersion, err := c.addCores(ctx, target, cluster)
+	next := &fleet{shared: target, byPool: map[string]*Target{}}
+	if next.pools, err = c.readPools(ctx); err != nil {
+		return 0, err
+	}
+	kubeletVersion, err := c.addCores(ctx, next, cluster)
 	if err != nil {
 		return 0, err
 	}
-	if !target.equal(c.targets.For(names.DefaultPool)) {
-		c.publish(target, kubeletVersion)
+	if !next.equal(c.targets.current.Load()) {
+		c.publish(next, kubeletVersion)
 	}
 	return refreshInterval, nil
 }
 
-func (c *controller) publish(target *Target, kubeletVersion string) {
-	pool := ledger.PoolGoal{Policy: c.options.Policy}
-	if target.Core != nil {
-		pool.Revision, pool.Services = target.Core.Revision(), target.Core.Services
+func (c *controller) publish(next *fleet, kubeletVersion string) {
+	common := ledger.Common{Defaults: c.options.Policy, DefaultDeclared: next.pools.DefaultDeclared}
+	if core := next.shared.SharedCore; core != nil {
+		common.Revision, common.Services = core.Revision(), core.Services
 	}
-	c.targets.byPool.Store(&map[string]*Target{names.DefaultPool: target})
+	c.targets.current.Store(next)
 	c.ledger.SetGoal(ledger.Goal{
-		Target: target.Applied, KubeletVersion: kubeletVersion, Problem: target.problem(),
-		Pools: map[string]ledger.PoolGoal{names.DefaultPool: pool},
+		Target: next.shared.Applied, KubeletVersion: kubeletVersion, Problem: next.shared.problem(),
+		Common: common, Pools: next.pools.Goals(common),
 	}, time.Now())
 }
 
@@ -125,8 +142,9 @@ func (c *controller) findUpstream(ctx context.Context) (reason.Cause, error) {
 		"so Winch changes nothing. Uninstall it to hand its nodes over; scaling it to zero is not enough.", namespace, names.Upstream), nil
 }
 
-// addCores renders the target's revision, and the one for new hosts while that is unproved.
-func (c *controller) addCores(ctx context.Context, target *Target, cluster snapshot.Snapshot) (kubeletVersion string, err error) {
+// addCores renders each pool's revision, and the one for new hosts while that is unproved.
+func (c *controller) addCores(ctx context.Context, next *fleet, cluster snapshot.Snapshot) (kubeletVersion string, err error) {
+	target := next.shared
 	if target.Agent, err = c.files.agent(c.options.AgentPath); err != nil {
 		target.NoLogin = cmp.Or(target.NoLogin, reason.PayloadInvalid.Because("The agent cannot be read: %v. Check the operator's image.", err))
 	}
@@ -153,30 +171,42 @@ func (c *controller) addCores(ctx context.Context, target *Target, cluster snaps
 	if cluster.Settings != nil {
 		wanted = &settings{Cluster: *cluster.Settings, Options: c.options.Render}
 	}
-	target.Core = renderCore(wanted)
+	target.SharedCore = renderCore(wanted)
+
 	if err := c.proved.load(ctx); err != nil {
 		return "", err
 	}
-	if target.Core != nil && c.ledger.Status().Pools[names.DefaultPool].Proved == target.Core.Revision() {
-		c.proved.byPool[names.DefaultPool] = wanted
-	}
+	c.proved.follow(c.ledger.Status().Pools, next.pools, target.SharedCore, wanted)
 	unsaved := c.proved.save(ctx)
-	last := c.proved.byPool[names.DefaultPool]
-	target.ProvedCore = renderCore(last)
 
-	if target.Platform = cluster.Platform; target.Platform == "" && last != nil {
-		target.Platform = last.Cluster.Platform
+	target.Platform = cluster.Platform
+	provedCores := map[string]*Core{}
+	for name, last := range c.proved.byPool {
+		target.Platform = cmp.Or(target.Platform, last.Cluster.Platform)
+		shared := target.SharedCore
+		if wanted == nil || !last.sharesWith(wanted) {
+			shared = renderCore(last)
+		}
+		if provedCores[name] = shared.of(last.Own); shared != nil {
+			target.Applied.Payload = target.Payload.Digest()
+		}
 	}
 	if target.Platform == "" {
 		// The platform decides whom to log in as.
 		target.NoLogin = cmp.Or(target.NoLogin, broken)
 	}
-	if target.JoinCore(true) == nil || !cluster.CanJoin() {
-		target.NoJoin = cmp.Or(unusable, broken)
-	}
-	if target.JoinCore(true) != nil {
+	if target.SharedCore != nil {
 		target.Applied.Payload = target.Payload.Digest()
 	}
 	target.Note = cmp.Or(target.Note, broken, unusable, unsaved)
+
+	for name, pool := range next.pools.ByName {
+		own := target.of(pool)
+		own.ProvedCore = provedCores[name]
+		if own.JoinCore(true) == nil || !cluster.CanJoin() {
+			own.NoJoin = cmp.Or(own.NoJoin, unusable, broken)
+		}
+		next.byPool[name] = own
+	}
 	return kubeletVersion, nil
 }

@@ -6,7 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"sync/atomic"
+	"reflect"
 
 	configv1 "github.com/openshift/api/config/v1"
 	"golang.org/x/crypto/ssh"
@@ -15,6 +15,7 @@ import (
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/spec/payload"
+	"github.com/winch-operator/winch/internal/spec/poolspec"
 	"github.com/winch-operator/winch/internal/ssh/remote"
 )
 
@@ -29,6 +30,9 @@ type Target struct {
 	Core *Core
 	// ProvedCore has the settings that were last proved, and the only payload there is. It is nil if none were.
 	ProvedCore *Core
+	// SharedCore is Core without the pool's own part.
+	SharedCore *Core
+	Pool       poolspec.Pool
 	Live       hostspec.Live
 	// Applied is what a host's record says once it is up to date, but for the host's own part.
 	Applied record.Applied
@@ -73,20 +77,8 @@ func (t *Target) problem() reason.Cause { return cmp.Or(t.Upstream, t.NoLogin, t
 func (t *Target) equal(other *Target) bool {
 	return other != nil && t.Upstream == other.Upstream && t.NoLogin == other.NoLogin && t.NoJoin == other.NoJoin && t.Note == other.Note &&
 		t.Platform == other.Platform && t.Applied == other.Applied && len(t.Logins) == len(other.Logins) &&
-		t.Core.Revision() == other.Core.Revision() && t.ProvedCore.Revision() == other.ProvedCore.Revision()
-}
-
-// Targets holds the target of each pool.
-type Targets struct {
-	byPool atomic.Pointer[map[string]*Target]
-}
-
-// For gives the target of a pool's hosts. It is nil until the cluster has been read.
-func (t *Targets) For(pool string) *Target {
-	if all := t.byPool.Load(); all != nil {
-		return (*all)[pool]
-	}
-	return nil
+		t.SharedCore.Revision() == other.SharedCore.Revision() && t.ProvedCore.Revision() == other.ProvedCore.Revision() &&
+		reflect.DeepEqual(t.Pool, other.Pool)
 }
 
 func digest[T hostspec.Core | hostspec.Live](part T) string {

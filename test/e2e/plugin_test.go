@@ -115,7 +115,7 @@ func checkMonitoring(w world) {
 	kubectl("wait --for create --timeout 3m servicemonitor/windows-exporter prometheusrule/winch")
 	scraper, err := w.NewScraper(t.Context())
 	require.NoError(t, err)
-	ready, err := scraper.Sum(t.Context(), "winch_hosts", model.LabelSet{"reason": "UpToDate", "state": "Ready"})
+	ready, err := scraper.Sum(t.Context(), "winch_hosts", model.LabelSet{"pool": "default", "reason": "UpToDate", "state": "Ready"})
 	require.NoError(t, err)
 	assert.InDelta(t, 1, ready, 0)
 	manual, err := os.ReadFile(filepath.Join(tools.Root(), "docs", "monitoring.md"))

@@ -38,6 +38,7 @@ func TestRealNode(t *testing.T) {
 		{"a new kubelet is installed", checkUpgrade},
 		{"the kubelet and the exporter follow the TLS profile", checkTLSProfile},
 		{"a new key replaces the old", checkKeyRotation},
+		{"the kubelet takes every setting that a pool can have", checkPool},
 		{"with probe pods on, containerd's failure is the host's reason", checkProbe},
 		{"an unlisted host is cleaned", checkRemoval},
 	} {

@@ -41,15 +41,15 @@ func (k *kubelet) syncPods(ctx context.Context, runtime *containerd) error {
 		address, started := addresses[string(pod.UID)]
 		var err error
 		switch {
-		case k.handled[pod.UID] == pod.ResourceVersion:
+		case k.handled[pod.UID] == pod.ResourceVersion && !(started && pod.Status.Phase == corev1.PodPending):
 		case ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0:
 			err = k.client.Load().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 				GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
 			})
-		case !alive[pod.UID], started && pod.Status.PodIP == address.String() && !markedNotReady(pod):
+		case !alive[pod.UID], started && pod.Status.Phase == corev1.PodRunning && pod.Status.PodIP == address.String() && !markedNotReady(pod):
 			continue
 		case started:
-			err = k.reportPod(ctx, pod, k.runningStatus(pod, address))
+			err = k.runContainers(ctx, pod, address)
 		case pod.Status.StartTime == nil && k.process.Host().Knobs().RefusePods:
 			err = k.refuse(ctx, pod)
 		case runtime == nil:
@@ -59,7 +59,7 @@ func (k *kubelet) syncPods(ctx context.Context, runtime *containerd) error {
 				failures = append(failures, ignoreNotFound(err))
 				continue
 			}
-			err = k.reportPod(ctx, pod, k.runningStatus(pod, address))
+			err = k.runContainers(ctx, pod, address)
 		}
 		if err = ignoreNotFound(err); err == nil {
 			handled[pod.UID] = pod.ResourceVersion
@@ -145,10 +145,17 @@ func (k *kubelet) warn(ctx context.Context, pod *corev1.Pod, stuck *stuckPod, me
 	return err
 }
 
-func (k *kubelet) runningStatus(pod *corev1.Pod, address netip.Addr) corev1.PodStatus {
-	status := k.podStatus(pod, corev1.PodRunning, corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}})
+func (k *kubelet) runContainers(ctx context.Context, pod *corev1.Pod, address netip.Addr) error {
+	state, phase := k.startContainers(pod), corev1.PodRunning
+	if state.Waiting != nil {
+		phase = corev1.PodPending
+		if shown := pod.Status.ContainerStatuses; len(shown) > 0 && shown[0].State.Waiting != nil && *shown[0].State.Waiting == *state.Waiting {
+			return nil
+		}
+	}
+	status := k.podStatus(pod, phase, state)
 	status.PodIP, status.PodIPs = address.String(), []corev1.PodIP{{IP: address.String()}}
-	return status
+	return k.reportPod(ctx, pod, status)
 }
 
 func (k *kubelet) podStatus(pod *corev1.Pod, phase corev1.PodPhase, state corev1.ContainerState) corev1.PodStatus {

@@ -19,6 +19,8 @@ type Entry struct {
 	Username string
 	// Port is zero for the operator's default.
 	Port uint16
+	// Pool is empty for the default pool.
+	Pool string
 }
 
 // Fault is one thing wrong with the list. It is never a sign that a host was removed.

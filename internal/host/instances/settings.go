@@ -8,17 +8,19 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/winch-operator/winch/internal/names"
 )
 
 // MaxValueLength is the size in bytes of the longest value that is read.
 const MaxValueLength = 512
 
-const rightForm = "write username=<name>, or username=<name> port=<number>"
+const rightForm = "write username=<name>, followed if need be by port=<number> and pool=<name>"
 
 // A user name may hold spaces but no equals sign, so each setting runs up to the next word that has one.
 var settingStart = regexp.MustCompile(`(?:^|[\s\p{Z},;])([A-Za-z][\w-]*)[\s\p{Z}]*=`)
 
-// readSettings fills in the user name and port from an entry's value.
+// readSettings fills in the user name, port and pool from an entry's value.
 func (e *Entry) readSettings(value string) error {
 	if len(value) > MaxValueLength {
 		return fmt.Errorf("the value is longer than the limit of %d bytes", MaxValueLength)
@@ -60,6 +62,11 @@ func (e *Entry) set(name, text string) error {
 			return errors.New("the port is not a number from 1 to 65535")
 		}
 		e.Port = uint16(port)
+		return nil
+	case "pool":
+		if e.Pool = strings.ToLower(text); !names.IsPool(e.Pool) {
+			return errors.New("the pool's name is not up to 63 letters, digits and hyphens")
+		}
 		return nil
 	default:
 		return fmt.Errorf("there is no setting %.32q", name)

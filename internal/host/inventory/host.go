@@ -17,6 +17,7 @@ type Host struct {
 	// Name is the Machine's name or the list's entry.
 	Name string
 	Kind source.Kind
+	// Pool is the one that Winch last saw the host in.
 	Pool string
 	// Object holds the record, and takes the administrator's annotations.
 	Object client.Object
@@ -31,7 +32,7 @@ func hostOf(object client.Object) Host {
 	from, stored := source.Of(object), record.Read(object)
 	fate := from.Fate(stored)
 	host := Host{
-		Name: from.Name(), Kind: from.Kind(), Pool: from.Pool(), Object: object, Record: stored,
+		Name: from.Name(), Kind: from.Kind(), Pool: source.LastPool(object, stored), Object: object, Record: stored,
 		Unlisted: fate == statemachine.Unlisted || fate == statemachine.Forgotten,
 	}
 	host.Node = cmp.Or(host.Node, from.LinkedNode())

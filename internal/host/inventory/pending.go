@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -42,9 +41,8 @@ func (i Inventory) Pending(host Host) []Change {
 		return changes
 	}
 	if i.behind(host) {
-		restarts := host.Services.Restarts(pool.Services)
-		for _, service := range restarts {
-			add(true, hostspec.RestartService.Of(service).String(), true)
+		for _, change := range host.Services.Disruptions(pool.Services) {
+			add(true, change.String(), true)
 		}
 		// A record with no fingerprints is taken to need a drain until its host has been asked.
 		drains := len(changes) > 0 || host.Services == nil

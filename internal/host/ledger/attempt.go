@@ -108,14 +108,7 @@ func (l *Ledger) fail(attempt record.Attempt, what string) {
 }
 
 // halt gives the halt that stops a pool, if any does.
-func (l *Ledger) halt(pool string) (record.Halt, bool) {
-	for _, halt := range l.status.Halts {
-		if halt.Shared || halt.Pool == pool {
-			return halt, true
-		}
-	}
-	return record.Halt{}, false
-}
+func (l *Ledger) halt(pool string) (record.Halt, bool) { return l.status.HaltOf(pool) }
 
 // prove notes that a joined host of a pool has proved its target, and reports whether it is the first to.
 func (l *Ledger) prove(name string, now time.Time) (first bool) {
@@ -153,7 +146,7 @@ func (l *Ledger) followPool(before, m Member, now time.Time) (news bool) {
 func (l *Ledger) review(now time.Time) {
 	for name, stored := range l.status.Pools {
 		p := l.pool(name)
-		if _, wanted := l.goal.Pools[name]; !wanted && p.size == 0 {
+		if _, wanted := l.goal.Pools[name]; !wanted && p.size == 0 && !l.haltsFleet(name) {
 			delete(l.status.Pools, name)
 			continue
 		}

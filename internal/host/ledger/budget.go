@@ -78,7 +78,10 @@ func (l *Ledger) policy(name string) Policy {
 	if goal, exists := l.goal.Pools[name]; exists {
 		return goal.Policy
 	}
-	return Policy{Window: l.goal.Pools[names.DefaultPool].Window}
+	if name == names.DefaultPool {
+		return Policy{Window: l.goal.Defaults.Window}
+	}
+	return Policy{Window: l.policy(names.DefaultPool).Window}
 }
 
 // limit is a pool's budget as a count. A percentage is rounded down, to no less than one.
@@ -92,7 +95,7 @@ func (l *Ledger) limit(name string) int {
 // waitForTurn reads the same whoever has the turn just now: every new message is a write for each waiting host.
 func (l *Ledger) waitForTurn(name string) Wait {
 	setting, budget, blockers := "--max-unavailable", l.policy(name).MaxUnavailable, l.pool(name).blockers
-	if name != names.DefaultPool {
+	if name != names.DefaultPool || l.status.DefaultDeclared {
 		setting = "the pool " + name
 	}
 	return Wait{Reason: reason.WaitingForSlot, explain: func() string {

@@ -19,6 +19,7 @@ type Goal struct {
 	Target         record.Applied
 	KubeletVersion string
 	Problem        reason.Cause
+	Common
 	// Pools are by name. A pool that hosts name and that is not here is missing.
 	Pools map[string]PoolGoal
 }
@@ -29,6 +30,8 @@ type PoolGoal struct {
 	// Revision is empty while none can be rendered, and the pool's target then stays what it was.
 	Revision string
 	Services hostspec.Fingerprints
+	// Problem says why the pool itself keeps its hosts from taking any revision, if it does.
+	Problem reason.Cause
 }
 
 // Policy is the pace of one pool.
@@ -71,7 +74,8 @@ func (l *Ledger) SetGoal(goal Goal, now time.Time) {
 	if status.Target.Agent != last.Agent {
 		status.AgentHalt, l.canary = "", record.Key{}
 	}
-	for name, wanted := range goal.Pools {
+	l.setCommon(goal.Common)
+	for name, wanted := range l.targets(goal) {
 		pool := status.Pools[name]
 		if wanted.Revision == "" || wanted.Revision == pool.Revision {
 			continue
@@ -145,8 +149,8 @@ func (l *Ledger) JoinsOnTarget(pool string) bool {
 }
 
 func (l *Ledger) anyAble() bool {
-	for _, p := range l.pools {
-		if p.able > 0 && p.behindShared > 0 {
+	for name, p := range l.pools {
+		if p.able > 0 && p.behindShared > 0 && l.target(name) != "" {
 			return true
 		}
 	}

@@ -54,7 +54,9 @@ func (l *Ledger) poolWait(name string, now time.Time) Wait {
 	case l.unsaved != (reason.Cause{}):
 		return wait(l.unsaved.Reason, "%s", l.unsaved.Message)
 	case !exists:
-		return wait(reason.PoolMissing, "The pool %s does not exist.", name)
+		return wait(reason.PoolMissing, "%s", PoolMissing(name).Message)
+	case goal.Problem != (reason.Cause{}):
+		return wait(goal.Problem.Reason, "%s", goal.Problem.Message)
 	case goal.Paused:
 		return wait(reason.PoolPaused, "The pool %s holds its changes. To go on, set its spec.rollout.paused to false.", name)
 	}

@@ -34,6 +34,12 @@ type Fleet struct {
 
 // Rollout is how far the revisions have come.
 type Rollout struct {
+	// Revision is the part of the target that pools share, and Services are that part's.
+	Revision string                `json:"revision,omitempty"`
+	Services hostspec.Fingerprints `json:"services,omitempty"`
+	Defaults Defaults              `json:"defaults,omitzero"`
+	// DefaultDeclared says that the default pool has, or has lost, an object.
+	DefaultDeclared bool `json:"defaultDeclared,omitempty"`
 	// Proved is the shared part of a revision that was last proved anywhere, and ProvedPayload its payload.
 	Proved        string `json:"proved,omitempty"`
 	ProvedPayload string `json:"provedPayload,omitempty"`

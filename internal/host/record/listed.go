@@ -26,7 +26,9 @@ type Listed struct {
 	SameAs   string
 	Username string
 	// Port is zero for the operator's default.
-	Port     uint16
+	Port uint16
+	// Pool is empty for the default pool.
+	Pool     string
 	Standing Standing
 	// TroubleReason and TroubleMessage say what is wrong with the entry or the list, if anything.
 	TroubleReason, TroubleMessage string
@@ -37,7 +39,7 @@ func ReadListed(configMap *corev1.ConfigMap) Listed {
 	data := configMap.Data
 	port, _ := strconv.ParseUint(data["port"], 10, 16)
 	return Listed{
-		Entry: data["entry"], Address: data["address"], Username: data["username"], Port: uint16(port),
+		Entry: data["entry"], Address: data["address"], Username: data["username"], Port: uint16(port), Pool: data["pool"],
 		Standing: Standing(data["standing"]), SameAs: data["sameAs"],
 		TroubleReason: data["troubleReason"], TroubleMessage: data["troubleMessage"],
 	}
@@ -52,6 +54,9 @@ func (l Listed) Data() map[string]string {
 	}
 	if l.SameAs != "" {
 		data["sameAs"] = l.SameAs
+	}
+	if l.Pool != "" {
+		data["pool"] = l.Pool
 	}
 	return data
 }

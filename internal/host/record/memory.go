@@ -50,6 +50,9 @@ type Memory struct {
 	LastRepair time.Time `json:"lastRepair,omitzero"`
 	Marks      Marks     `json:"marks,omitzero"`
 
+	// Membership is the host's pool, and Pull the pulling of that pool's images before the node opens.
+	Membership Membership `json:"pool,omitzero"`
+	Pull       Pull       `json:"pull,omitzero"`
 	// JoinKey is the hash of the key that the host first accepted.
 	JoinKey string `json:"joinKey,omitempty"`
 	// OfferedHostKey is the fingerprint of a host key that differs from the pin.

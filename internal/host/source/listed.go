@@ -35,7 +35,9 @@ func (s listedSource) Name() string {
 	return cmp.Or(s.listed.Entry, strings.TrimPrefix(s.configMap.Name, record.ListedPrefix))
 }
 
-func (listedSource) Pool() string { return names.DefaultPool }
+func (s listedSource) Pool(Sets) string { return names.Pool(s.listed.Pool) }
+
+func (listedSource) NodeLabels() map[string]string { return nil }
 
 func (s listedSource) Fate(stored record.Record) statemachine.Fate {
 	switch {

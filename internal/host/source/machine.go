@@ -7,6 +7,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,7 +24,26 @@ func (machineSource) Kind() Kind { return Machine }
 
 func (s machineSource) Name() string { return s.machine.Name }
 
-func (machineSource) Pool() string { return names.DefaultPool }
+func (s machineSource) Pool(sets Sets) string {
+	own, setName := s.machine.Labels[names.PoolLabel], SetOf(s.machine)
+	if own != "" || setName == "" {
+		return names.Pool(own)
+	}
+	if set := sets(setName); set != nil {
+		return names.Pool(set.Labels[names.PoolLabel])
+	}
+	return ""
+}
+
+// SetOf names a Machine's MachineSet. The label outlasts the owner reference when a set is deleted to be made anew.
+func SetOf(machine *machinev1beta1.Machine) string {
+	if owner := metav1.GetControllerOfNoCopy(machine); owner != nil && owner.Kind == "MachineSet" {
+		return owner.Name
+	}
+	return machine.Labels[names.MachineSetLabel]
+}
+
+func (s machineSource) NodeLabels() map[string]string { return s.machine.Spec.Labels }
 
 func (s machineSource) Fate(record.Record) statemachine.Fate {
 	if s.machine.DeletionTimestamp != nil {

@@ -3,6 +3,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -30,7 +32,10 @@ type Source interface {
 	Kind() Kind
 	// Name is what an administrator calls the host: the Machine's name, or the list's entry.
 	Name() string
-	Pool() string
+	// Pool is the one that the host names. It is empty if that is its MachineSet's to say, and there is no such set.
+	Pool(Sets) string
+	// NodeLabels are those that the cluster itself keeps on the host's Node.
+	NodeLabels() map[string]string
 	// Fate says whether the host is meant to stay.
 	Fate(stored record.Record) statemachine.Fate
 	// Vetted is false for a record from a backup that has yet to be compared with today's list.
@@ -56,6 +61,19 @@ type Source interface {
 	Restore(node *corev1.Node, object client.Object)
 	// MarkDisrupted tells health checks, on the record's object in memory, whether Winch has closed the node.
 	MarkDisrupted(object client.Object, disrupted bool)
+}
+
+// Sets gives a MachineSet by its name, or nil.
+type Sets func(name string) *machinev1beta1.MachineSet
+
+// LastPool gives the pool that Winch last saw a host in, or else as much as the host's own object tells.
+func LastPool(object client.Object, stored record.Record) string {
+	return cmp.Or(stored.Membership.Name, Of(object).Pool(func(string) *machinev1beta1.MachineSet { return nil }), names.DefaultPool)
+}
+
+// NamedPool gives the pool that a host names. One whose MachineSet is gone stays where it was.
+func NamedPool(object client.Object, stored record.Record, sets Sets) string {
+	return cmp.Or(Of(object).Pool(sets), stored.Membership.Name, names.DefaultPool)
 }
 
 // Settings are the host's own part of its login and of its spec.

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,6 +39,7 @@ func Options(namespace string) cache.Options {
 		NewInformer:       informerOf(func(object runtime.Object) bool { return concerns(namespace, object) }),
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Secret{}:             {Namespaces: secrets},
+			&corev1.Pod{}:                {Label: labels.SelectorFromSet(labels.Set{names.PullLabel: "true"})},
 			&machinev1beta1.Machine{}:    machineAPI,
 			&machinev1beta1.MachineSet{}: machineAPI,
 			&appsv1.Deployment{}:         {Namespaces: upstreams, Field: named(names.Upstream)},
@@ -61,7 +63,7 @@ var knownNames = []string{
 func concerns(namespace string, object runtime.Object) bool {
 	switch object := object.(type) {
 	case *corev1.Secret:
-		return isKnown(object.Name)
+		return isKnown(object.Name) || object.Type == names.SetupSecretType
 	case *corev1.ConfigMap:
 		return isKnown(object.Name)
 	case *corev1.Namespace:

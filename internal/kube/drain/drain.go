@@ -176,7 +176,7 @@ func finished(pod corev1.Pod) bool {
 func stays(pod corev1.Pod) bool {
 	_, static := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	owner := metav1.GetControllerOf(&pod)
-	return static || owner != nil && owner.Kind == "DaemonSet" || finished(pod) || pod.Labels[names.ProbeLabel] != ""
+	return static || owner != nil && owner.Kind == "DaemonSet" || finished(pod) || pod.Labels[names.ProbeLabel]+pod.Labels[names.PullLabel] != ""
 }
 
 // evict tries every pod, so that one refusal keeps no other in place, and reports the first refusal.

@@ -90,10 +90,17 @@ func (p Prober) try(ctx context.Context, node *corev1.Node) error {
 }
 
 func (p Prober) pod(node *corev1.Node) *corev1.Pod {
+	pod := Pod(node, "ContainerUser", corev1.Container{Name: "probe", Image: p.Image})
+	pod.Namespace, pod.Name = p.Namespace, fmt.Sprintf("%s-probe-%.6x", names.Operator, sha256.Sum256([]byte(node.Name)))
+	pod.Labels = map[string]string{names.ProbeLabel: "true"}
+	return pod
+}
+
+// Pod gives a pod with no name and no rights, that goes onto a node even while that is closed.
+func Pod(node *corev1.Node, user string, container corev1.Container) *corev1.Pod {
+	container.ImagePullPolicy = corev1.PullIfNotPresent
 	return &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: p.Namespace, Name: fmt.Sprintf("%s-probe-%.6x", names.Operator, sha256.Sum256([]byte(node.Name))),
-			Labels:          map[string]string{names.ProbeLabel: "true"},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}},
 		},
 		Spec: corev1.PodSpec{
@@ -101,9 +108,9 @@ func (p Prober) pod(node *corev1.Node) *corev1.Pod {
 			Tolerations:   []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 			RestartPolicy: corev1.RestartPolicyNever, AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false),
 			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot: new(true), WindowsOptions: &corev1.WindowsSecurityContextOptions{RunAsUserName: new("ContainerUser")},
+				RunAsNonRoot: new(true), WindowsOptions: &corev1.WindowsSecurityContextOptions{RunAsUserName: &user},
 			},
-			Containers: []corev1.Container{{Name: "probe", Image: p.Image, ImagePullPolicy: corev1.PullIfNotPresent}},
+			Containers: []corev1.Container{container},
 		},
 	}
 }

@@ -15,9 +15,12 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	nodev1 "k8s.io/api/node/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"github.com/winch-operator/winch/api/v1alpha1"
 )
 
 // New gives a scheme with only the API groups that Winch uses.
@@ -38,6 +41,8 @@ func New() *runtime.Scheme {
 		operatorv1.Install,
 		operatorv1alpha1.Install,
 		monitoringv1.AddToScheme,
+		nodev1.AddToScheme,
+		v1alpha1.AddToScheme,
 	)
 	utilruntime.Must(groups.AddToScheme(scheme))
 	return scheme

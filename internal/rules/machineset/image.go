@@ -82,7 +82,7 @@ func (c *check) release(field, image, release string, platform configv1.Platform
 	if !known || release == "2019" && !takes2019 {
 		c.add(imageRelease.Warn(field, image, "looks like Windows Server %s, which is not supported on %s; use 2022 or later", release, platform))
 	}
-	if told := c.capacityLabel(corev1.LabelWindowsBuild); known && told != "" && told != build {
+	if told := CapacityLabels(c.set)[corev1.LabelWindowsBuild]; known && told != "" && told != build {
 		c.add(imageBuild.Warn(labelPath("metadata.annotations", names.CapacityLabels), told,
 			"is not the build of Windows Server %s, so the set would grow for the wrong pods; set %s=%s", release, corev1.LabelWindowsBuild, build))
 	}

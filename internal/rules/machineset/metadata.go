@@ -10,8 +10,6 @@ import (
 	"github.com/winch-operator/winch/internal/names"
 )
 
-const minSizeAnnotation = "machine.openshift.io/cluster-api-autoscaler-node-group-min-size"
-
 func labelPath(labels, key string) string { return labels + "[" + key + "]" }
 
 // nearMisses looks for signs that a MachineSet which is not Windows was meant to be. The spec may be nil.
@@ -61,7 +59,7 @@ func (c *check) metadata() {
 	if c.set.Namespace != "" && c.set.Namespace != names.MachineAPINamespace {
 		c.add(namespace.Warn("metadata.namespace", c.set.Namespace, "no Machine here will join; use %s", names.MachineAPINamespace))
 	}
-	if c.set.Annotations[minSizeAnnotation] == "0" && !c.tellsAutoscaler() {
+	if c.set.Annotations[names.AutoscalerMinSize] == "0" && !c.tellsAutoscaler() {
 		c.add(scaleFromZero.Warn(labelPath(nodeLabelsPath, corev1.LabelOSStable), c.set.Spec.Template.Spec.Labels[corev1.LabelOSStable],
 			"is not windows, so the autoscaler would never grow this set from zero for a Windows pod; set it to windows"))
 	}
@@ -82,15 +80,5 @@ func (c *check) workerLabels() {
 // tellsAutoscaler reports whether the autoscaler can learn the operating system without a Node to look at.
 func (c *check) tellsAutoscaler() bool {
 	const windows = string(corev1.Windows)
-	return c.set.Spec.Template.Spec.Labels[corev1.LabelOSStable] == windows || c.capacityLabel(corev1.LabelOSStable) == windows
-}
-
-// capacityLabel gives the value that the autoscaler is told for a label of the nodes.
-func (c *check) capacityLabel(key string) string {
-	for pair := range strings.SplitSeq(c.set.Annotations[names.CapacityLabels], ",") {
-		if value, found := strings.CutPrefix(strings.TrimSpace(pair), key+"="); found {
-			return value
-		}
-	}
-	return ""
+	return c.set.Spec.Template.Spec.Labels[corev1.LabelOSStable] == windows || CapacityLabels(c.set)[corev1.LabelOSStable] == windows
 }

@@ -42,6 +42,9 @@ var settings = map[string]setting{
 		values: regexp.MustCompile(`^[\s,]*([0-9a-fA-F]{64}[\s,]*)+$`)},
 	names.AllowUnknownZone: {places: machineSet | anyMachine, fix: "annotate the MachineSet"},
 	names.DirectPulls:      {places: imageSettings, fix: "annotate image.config cluster"},
+	names.PoolLabel: {label: true, places: managedMachine | machineSet | windowsNode,
+		fix: "label the Machine or its MachineSet, or add pool=NAME to the host's entry in " + names.InstanceList},
+	names.ForgottenPools: {places: fleet, fix: "run oc winch forget --pool NAME"},
 	names.IgnoreLabel: {label: true, places: anyMachine, fix: `label the Machine, or its MachineSet's template, with the value "true"`,
 		values: regexp.MustCompile(`^(true|(?i:false|no|off|0))$`)},
 }
@@ -51,7 +54,7 @@ var written = []string{
 	names.State, names.StateReason, names.StateMessage, names.StateSince, names.Memory, names.HostKey, names.HostKeyType,
 	names.Version, names.PubKeyHash, names.NeverCreated, names.BYOHLabel, names.RecordLabel, names.RecordCopyLabel,
 	names.OwnCordon, names.OwnNoScaleDown, names.Holds,
-	names.DisruptedLabel, names.ProbeLabel,
+	names.DisruptedLabel, names.ProbeLabel, names.PullLabel,
 	names.Prefix + "desired-version", names.Prefix + "username", names.Prefix + "upgrading",
 	names.Prefix + "upgrade-blocked", names.Prefix + "allow-upgrade", names.Prefix + "configured-with-csi",
 }

@@ -13,8 +13,9 @@ import (
 
 // Window is a recurring span of time. Its zero value is always open.
 type Window struct {
-	opens  cron.Schedule
-	length time.Duration
+	expression string
+	opens      cron.Schedule
+	length     time.Duration
 }
 
 // Parse reads a five-field cron expression, in UTC unless it starts with CRON_TZ=. Empty is always open.
@@ -35,8 +36,11 @@ func Parse(expression string, length time.Duration) (Window, error) {
 	if _, onCalendar := opens.(*cron.SpecSchedule); !onCalendar || opens.Next(time.Now()).IsZero() {
 		return Window{}, fmt.Errorf("maintenance window %q names no time on the calendar", expression)
 	}
-	return Window{opens: opens, length: length}, nil
+	return Window{expression: expression, opens: opens, length: length}, nil
 }
+
+// Text is the inverse of Parse.
+func (w Window) Text() (expression string, length time.Duration) { return w.expression, w.length }
 
 // Next gives the moment at which the window next opens, and false if it is open now.
 func (w Window) Next(now time.Time) (time.Time, bool) {

@@ -1,4 +1,5 @@
-# Argo CD's controller must be allowed to manage cluster roles and webhook configurations.
+# Argo CD's controller must be allowed to manage cluster roles, CRDs and webhook configurations.
+# health-check.yaml teaches it the health of a WindowsPool.
 # No ignoreDifferences is needed: the manifests hold no field that the operator writes.
 apiVersion: argoproj.io/v1alpha1
 kind: Application

@@ -70,6 +70,23 @@ tests:
     eval_time: 20m
     exp_samples: [{labels: '{alertname="WinchRolloutHalted"}', value: 1}, {labels: '{alertname="WinchPayloadOutdated"}', value: 1}, {labels: '{alertname="WinchCertificateExpiring"}', value: 1}]
 
+- name: each alert names its pool, and one that moves does not hide one that stalls
+  interval: 1m
+  input_series:
+  - {series: 'up{job="winch-metrics"}', values: 1x130}
+  - {series: 'winch_rollout_halted{pool="ci"}', values: 1x130}
+  - {series: 'winch_rollout_halted{pool="web"}', values: 0x130}
+  - {series: 'winch_hosts{pool="web",state="Ready",reason="WaitingForSlot"}', values: 3x130}
+  - {series: 'winch_hosts{pool="db",state="Ready",reason="WaitingForSlot"}', values: 200-1x130}
+  - {series: 'winch_host_state_seconds{host="a",pool="db",condition="working",reason="Draining"}', values: 0+60x130}
+  promql_expr_test:
+  - expr: count by (alertname, pool) (ALERTS{alertstate="firing"})
+    eval_time: 2h
+    exp_samples:
+    - {labels: '{alertname="WinchRolloutHalted",pool="ci"}', value: 1}
+    - {labels: '{alertname="WinchRolloutStalled",pool="web"}', value: 1}
+    - {labels: '{alertname="WinchHostStuck",pool="db"}', value: 1}
+
 - name: a node that the payload has not reached for a day
   interval: 4m
   input_series:
