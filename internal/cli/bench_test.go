@@ -53,17 +53,7 @@ func BenchmarkCommands(b *testing.B) {
 			{"machineset", 0}, {"validate -f -", 0}, {"validate --offline -f -", 0},
 			{"doctor", 1}, // which misses the operator
 		} {
-			times := make([]time.Duration, 5)
-			for i := range times {
-				run := exec.Command(program, append(strings.Fields(command.line), "--kubeconfig", kubeconfig)...)
-				run.Stdin = bytes.NewReader(files.Bytes())
-				start := time.Now()
-				out, err := run.CombinedOutput()
-				times[i] = time.Since(start)
-				require.Equal(b, command.exit, run.ProcessState.ExitCode(), "%v: %s", err, out)
-			}
-			slices.Sort(times)
-			median := figure.Of(fmt.Sprintf("oc winch %s, %d hosts", command.line, hosts), times[len(times)/2].Seconds()*1000, "ms")
+			median := figure.Of(fmt.Sprintf("oc winch %s, %d hosts", command.line, hosts), medianTime(b, program, kubeconfig, command.line, files.Bytes(), command.exit), "ms")
 			if command.line == "status" {
 				median.AtMost(b, 1000)
 			} else {
@@ -71,6 +61,37 @@ func BenchmarkCommands(b *testing.B) {
 			}
 		}
 	}
+}
+
+// BenchmarkPlan has every host wait for a release, half of them behind a window that is closed.
+func BenchmarkPlan(b *testing.B) {
+	w, kubeconfig := realWorld(b)
+	w.pool("ci", "", 250)
+	w.pool("web", "rollout: {maxUnavailable: 10%, after: [ci], soak: 1h, window: {schedule: '0 2 1 1 *', duration: 4h}}", 250)
+	w.create(&corev1.ServiceAccount{ObjectMeta: own("default")})
+	for i := range 10 * w.hosts {
+		w.create(&corev1.Pod{
+			ObjectMeta: own(fmt.Sprint("app-", i)),
+			Spec:       corev1.PodSpec{NodeName: fmt.Sprint("node-", i%w.hosts+1), Containers: []corev1.Container{{Name: "app", Image: "app"}}},
+		})
+	}
+	w.newRevision()
+	figure.Of("oc winch plan, 500 hosts with 5,000 pods", medianTime(b, tools.Path(b, "oc-winch"), kubeconfig, "plan", nil, 0), "ms").AtMost(b, 1000)
+}
+
+// medianTime is in milliseconds, of five runs.
+func medianTime(b *testing.B, program, kubeconfig, line string, stdin []byte, exit int) float64 {
+	times := make([]time.Duration, 5)
+	for i := range times {
+		run := exec.Command(program, append(strings.Fields(line), "--kubeconfig", kubeconfig)...)
+		run.Stdin = bytes.NewReader(stdin)
+		start := time.Now()
+		out, err := run.CombinedOutput()
+		times[i] = time.Since(start)
+		require.Equal(b, exit, run.ProcessState.ExitCode(), "%v: %s", err, out)
+	}
+	slices.Sort(times)
+	return times[len(times)/2].Seconds() * 1000
 }
 
 func realWorld(b *testing.B) (w *world, kubeconfig string) {
@@ -93,7 +114,9 @@ func realWorld(b *testing.B) (w *world, kubeconfig string) {
 
 	text, err := os.ReadFile(filepath.Join(tools.Bin(), "crds.yaml"))
 	require.NoError(b, err)
-	require.NoError(b, plane.InstallCRDs(b.Context(), w, w.decode(text)))
+	ours, err := os.ReadFile(filepath.Join(tools.Root(), "manifests", "base", "crd.yaml"))
+	require.NoError(b, err)
+	require.NoError(b, plane.InstallCRDs(b.Context(), w, append(w.decode(text), w.decode(ours)...)))
 	require.NoError(b, controlplane.Apply(b.Context(), w, w.decode(w.openshift.Fixtures())))
 	w.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}},
 		&corev1.ConfigMap{ObjectMeta: own(names.FleetConfigMap), Data: record.Fleet{Target: target}.Data()})

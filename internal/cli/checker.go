@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kubejson "sigs.k8s.io/json"
 
+	"github.com/winch-operator/winch/api/v1alpha1"
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/rules/finding"
@@ -40,7 +41,8 @@ type checker struct {
 	namespace string
 	facts     machineset.Cluster
 	// key may be nil, and user data is then judged against the key that it holds.
-	key ssh.PublicKey
+	key      ssh.PublicKey
+	proposal proposal
 }
 
 func (k checker) check(ctx context.Context, d document) (finding.List, error) {
@@ -66,7 +68,11 @@ func (k checker) checkContent(ctx context.Context, d document) (finding.List, er
 	case name != d.Name && slices.Contains(placement.ObjectNames, name):
 		return nil, fmt.Errorf("write `name: %s`", name)
 	case is("MachineSet") && !strings.Contains(d.APIVersion, "cluster.x-k8s.io/"):
-		return apply(ctx, k, d, machinev1beta1.GroupVersion.WithKind("MachineSet"), names.MachineAPINamespace, k.machineSet)
+		return apply(ctx, k, d, machinev1beta1.GroupVersion.WithKind("MachineSet"), names.MachineAPINamespace, k.machineSet(ctx))
+	case is("WindowsPool"):
+		return apply(ctx, k, d, v1alpha1.GroupVersion.WithKind("WindowsPool"), "", k.pool(ctx))
+	case is("Secret") && isSetupSecret(d):
+		return apply(ctx, k, d, coreKind("Secret"), k.namespace, k.setupSecret(ctx))
 	case is("Secret") && name == names.PrivateKeySecret:
 		return apply(ctx, k, d, coreKind("Secret"), k.namespace, privateKey)
 	case is("Secret") && name == names.UserDataSecret:
@@ -132,8 +138,10 @@ func mergeStringData(secret *corev1.Secret) {
 	}
 }
 
-func (k checker) machineSet(stored, set *machinev1beta1.MachineSet) finding.List {
-	return machineset.CheckChange(stored, set, k.facts)
+func (k checker) machineSet(ctx context.Context) rules[machinev1beta1.MachineSet] {
+	return func(stored, set *machinev1beta1.MachineSet) finding.List {
+		return append(machineset.CheckChange(stored, set, k.facts), k.poolOfSet(ctx, set)...)
+	}
 }
 
 func privateKey(stored, secret *corev1.Secret) finding.List {
@@ -148,7 +156,9 @@ func (k checker) list(ctx context.Context, namespace string) rules[corev1.Config
 		}
 		return record.Objects(ctx, machinesOptional{k.stored}, k.namespace)
 	}
-	return func(stored, list *corev1.ConfigMap) finding.List { return guard.ListChange(stored, list, readHosts) }
+	return func(stored, list *corev1.ConfigMap) finding.List {
+		return append(guard.ListChange(stored, list, readHosts), k.poolsOfList(ctx, list)...)
+	}
 }
 
 // userData accepts the script of any platform while it does not know which one is meant.

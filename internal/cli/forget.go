@@ -15,14 +15,28 @@ import (
 
 func (a *app) forgetCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "forget HOST...",
-		Short: "Drop unlisted hosts that are gone for good",
+		Use:   "forget HOST... | forget --pool NAME",
+		Short: "Drop unlisted hosts, or a pool, that are gone for good",
 		Long: "Drop hosts that have left " + names.InstanceList + " and cannot be reached. Their Nodes are deleted, and the hosts are not cleaned." +
-			sets(names.Forget, onRecord),
+			sets(names.Forget, onRecord) +
+			"\n\nWith --pool, accept that a WindowsPool is gone: its hosts go on in the default pool, which may drain them." +
+			sets(names.ForgottenPools, "the ConfigMap "+names.FleetConfigMap),
 	}
 	hosts := a.selectHostsByLabel(command)
-	command.Args = hosts.require
+	pool := command.Flags().String("pool", "", "The `name` of a missing pool to forget")
+	command.Args = func(command *cobra.Command, typed []string) error {
+		if *pool == "" {
+			return hosts.require(command, typed)
+		}
+		if len(typed) > 0 || hosts.byFlags() {
+			return errors.New("name either hosts or a pool")
+		}
+		return nil
+	}
 	command.RunE = a.connected(func(ctx context.Context, c *connection, _ []string) error {
+		if *pool != "" {
+			return a.forgetPool(ctx, c, canonical(*pool))
+		}
 		// The list is asked as well as the record: the entry may have been removed a moment ago.
 		list, err := c.list(ctx)
 		if err != nil {

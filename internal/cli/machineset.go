@@ -9,6 +9,8 @@ import (
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +21,7 @@ import (
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/rules/finding"
 	"github.com/winch-operator/winch/internal/rules/machineset"
+	"github.com/winch-operator/winch/internal/rules/pool"
 )
 
 func (a *app) machineSetCommand() *cobra.Command {
@@ -65,6 +68,7 @@ func (a *app) machineSetCommand() *cobra.Command {
 	flags.StringVar(&options.Windows, "windows", "",
 		"The image's Windows Server release: "+strings.Join(derive.Releases(), ", ")+" (default: what its name shows, or "+derive.DefaultRelease+")")
 	flags.StringVar(&options.InstanceType, "instance-type", "", "Instance type on AWS, Azure or GCP (default: the Linux one)")
+	flags.StringVar(&options.Pool, "pool", "", "The WindowsPool of its hosts, whose labels and taints the autoscaler is then told (default: the default pool)")
 	flags.Int32Var(&options.Replicas, "replicas", 1, "Number of Machines; a MachineSet that exists keeps its own unless this is given")
 	flags.BoolVar(&healthCheck, "health-check", false,
 		"Add a MachineHealthCheck that spares the Machines which Winch takes down; with only the name of a MachineSet that exists, print just that")
@@ -93,6 +97,13 @@ func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, 
 	if err := c.List(ctx, &sets, client.InNamespace(names.MachineAPINamespace)); err != nil {
 		return nil, err
 	}
+	pools, err := pool.List(ctx, c)
+	if err != nil && (options.Pool != "" || !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err)) {
+		return nil, err
+	}
+	if options.Pool = names.Pool(canonical(options.Pool)); pools[options.Pool] == nil && options.Pool != names.DefaultPool {
+		return nil, fmt.Errorf("there is no WindowsPool %q, so its labels and taints are not known: apply it first; `oc get windowspools` lists them", options.Pool)
+	}
 	var refused error
 	for _, source := range sets.Items {
 		if eligible := source.Name == from || from == "" && derive.LinuxWorkers(&source); !eligible {
@@ -101,6 +112,9 @@ func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, 
 		set, err := derive.MachineSet(&source, options)
 		if err != nil {
 			return nil, err
+		}
+		if chosen := pools[options.Pool]; chosen != nil {
+			pool.TellAutoscaler(set, chosen)
 		}
 		i := slices.IndexFunc(sets.Items, func(other machinev1beta1.MachineSet) bool { return other.Name == set.Name })
 		if i >= 0 && sets.Items[i].Spec.Template.Labels[names.OSIDLabel] != names.Windows {
@@ -115,6 +129,9 @@ func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, 
 		say(a.ErrOut, "Derived from %s", source.Name)
 		if i >= 0 {
 			say(a.ErrOut, "Warning: %s", replaceExisting(set, &sets.Items[i], rescale))
+			if before := machineset.Pool(&sets.Items[i]); before != options.Pool {
+				say(a.ErrOut, "Warning: it also moves its hosts from the pool %s to %s; give --pool %[1]s to keep them there", before, options.Pool)
+			}
 		}
 		if options.Image != "" && options.Windows == "" && machineset.ReleaseOf(options.Image) == "" {
 			say(a.ErrOut, "The image's name shows no release, so it is taken for Windows Server %s; give --windows if it is another", derive.DefaultRelease)

@@ -80,7 +80,7 @@ func (a *app) rootCommand(program string) *cobra.Command {
 	root.PersistentFlags().Lookup("namespace").Usage = "Winch's namespace (default: wherever its Deployment is)"
 	root.AddCommand(
 		a.statusCommand(), a.describeCommand(), a.logsCommand(), a.gatherCommand(),
-		a.doctorCommand(), a.machineSetCommand(), a.validateCommand(),
+		a.doctorCommand(), a.machineSetCommand(), a.validateCommand(), a.planCommand(),
 		a.rebootCommand(), a.patchCommand(), a.maintenanceCommand(), a.pauseCommand(), a.resumeCommand(), a.forgetCommand(),
 		a.trustHostKeyCommand(), a.retireKeyCommand(), a.waitCommand(), a.versionCommand(),
 	)

@@ -35,11 +35,11 @@ func TestStatusShowsEveryHostAndTheRollout(t *testing.T) {
 	w.setNode("node-2", notReady)
 	w.setFleet(func(f *record.Fleet) { f.Halts = []record.Halt{{Shared: true, Message: "win-c did not come back"}} })
 
-	assert.Equal(t, `NAME               KIND        STATE         REASON     AGE      NODE     NODE-STATUS   ADDRESS    VERSION
-Rack.example.com   Listed      Ready         UpToDate   15h      node-3   Ready         10.0.0.3   0.0.0-dev
-win-a              Machine     Ready         UpToDate   15h      node-1   Ready         10.0.0.1   0.0.0-dev
-win-b              Machine     Configuring   Draining   14h      node-2   NotReady      10.0.0.2   0.0.1
-node-4             Unmanaged   <none>        <none>     <none>   node-4   Ready         10.0.0.4   <none>
+	assert.Equal(t, `NAME               KIND        STATE         REASON     AGE      NODE     NODE-STATUS   ADDRESS    VERSION     POOL
+Rack.example.com   Listed      Ready         UpToDate   15h      node-3   Ready         10.0.0.3   0.0.0-dev   default
+win-a              Machine     Ready         UpToDate   15h      node-1   Ready         10.0.0.1   0.0.0-dev   default
+win-b              Machine     Configuring   Draining   14h      node-2   NotReady      10.0.0.2   0.0.1       default
+node-4             Unmanaged   <none>        <none>     <none>   node-4   Ready         10.0.0.4   <none>      <none>
 
 2 of 3 hosts Ready, 2 up to date.
 Serving: 3 of 4 Windows Nodes

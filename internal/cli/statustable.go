@@ -49,7 +49,7 @@ func (t *statusTable) print(view statusView) error {
 		hosts = append(hosts, hostView{Name: node.Name, Kind: unmanaged, Node: node.Name, NodeStatus: node.Status, Address: node.Address})
 	}
 	if !t.headed && len(hosts) > 0 {
-		t.row("NAME", "KIND", "STATE", "REASON", "AGE", "NODE", "NODE-STATUS", "ADDRESS", "VERSION", "PAYLOAD", "KEY",
+		t.row("NAME", "KIND", "STATE", "REASON", "AGE", "NODE", "NODE-STATUS", "ADDRESS", "VERSION", "POOL", "PAYLOAD", "KEY",
 			"WINDOWS", "PATCH-LEVEL", "LAST-UPDATE", "RESTART", "MESSAGE")
 		t.headed, colours = true, append(colours, plain)
 	}
@@ -59,7 +59,7 @@ func (t *statusTable) print(view statusView) error {
 			key += "(old)"
 		}
 		t.row(host.Name, string(host.Kind), string(host.State), string(host.Reason), age(host.Since),
-			host.Node, host.NodeStatus, host.Address, host.Version, short(host.Payload), key,
+			host.Node, host.NodeStatus, host.Address, host.Version, host.Pool, short(host.Payload), key,
 			host.Windows.Release, host.Windows.PatchLevel, host.Windows.lastUpdate(), host.Windows.restart(), host.Message)
 		colours = append(colours, rowColour(host, view.Operator))
 	}
@@ -107,7 +107,7 @@ func (t *statusTable) changes(hosts []hostView) []hostView {
 		if !t.wide {
 			shown = hostView{
 				Name: host.Name, Kind: host.Kind, State: host.State, Reason: host.Reason,
-				Node: host.Node, NodeStatus: host.NodeStatus, Address: host.Address, Version: host.Version,
+				Node: host.Node, NodeStatus: host.NodeStatus, Address: host.Address, Version: host.Version, Pool: host.Pool,
 			}
 		}
 		if !reflect.DeepEqual(before[host.Name], shown) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	configv1 "github.com/openshift/api/config/v1"
 	"github.com/spf13/cobra"
@@ -13,6 +14,8 @@ import (
 	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/rules/finding"
 	"github.com/winch-operator/winch/internal/rules/machineset"
+	"github.com/winch-operator/winch/internal/rules/pool"
+	"github.com/winch-operator/winch/internal/spec/forecast"
 )
 
 var platforms = []configv1.PlatformType{
@@ -37,6 +40,10 @@ type fileFinding struct {
 	Message string          `json:"message"`
 }
 
+func (f fileFinding) String() string {
+	return strings.TrimSpace(f.File+" "+f.Object) + ": " + f.Message
+}
+
 type validateOptions struct {
 	paths            []string
 	offline, strict  bool
@@ -49,7 +56,7 @@ func (a *app) validateCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "validate -f PATH",
 		Short: "Check files and folders by the webhooks' rules",
-		Long: "Check MachineSets, cloud-private-key, windows-user-data, windows-instances and Nodes by the webhooks' rules.\n" +
+		Long: "Check MachineSets, WindowsPools, setup Secrets, cloud-private-key, windows-user-data, windows-instances and Nodes by the webhooks' rules.\n" +
 			"It uses the cluster's facts and stored objects if a cluster is configured, and writes nothing.",
 		Example: "  oc winch validate -f clusters/prod\n  kustomize build . | oc winch validate --offline --platform GCP -f -",
 		RunE: func(command *cobra.Command, more []string) error {
@@ -77,17 +84,7 @@ func (a *app) validate(ctx context.Context, o validateOptions) error {
 	if err != nil {
 		return err
 	}
-	result := validation{Findings: []fileFinding{}}
-	files := reader{
-		stdin:  a.In,
-		object: func(path string, d document) { result.add(ctx, k, path, d) },
-		failed: func(path string, err error) {
-			result.Findings = append(result.Findings, fileFinding{File: path, Verdict: finding.Deny, Message: err.Error()})
-		},
-	}
-	for _, path := range o.paths {
-		files.read(path)
-	}
+	result := a.checkFiles(ctx, k, o.paths)
 	verdicts := map[finding.Verdict]int{}
 	for _, c := range result.Findings {
 		verdicts[c.Verdict]++
@@ -97,7 +94,7 @@ func (a *app) validate(ctx context.Context, o validateOptions) error {
 	} else {
 		for _, c := range result.Findings {
 			label := map[finding.Verdict]string{finding.Deny: red.on(a.Out, "DENY"), finding.Warn: yellow.on(a.Out, "WARN")}[c.Verdict]
-			fmt.Fprintln(a.Out, label, printable(strings.TrimSpace(c.File+" "+c.Object)+": "+c.Message))
+			fmt.Fprintln(a.Out, label, printable(c.String()))
 		}
 		say(a.Out, "Checked %s and skipped %d: %s, %s.", words.Count(result.Checked, "object"), result.Skipped,
 			words.Count(verdicts[finding.Deny], "refusal"), words.Count(verdicts[finding.Warn], "warning"))
@@ -106,6 +103,21 @@ func (a *app) validate(ctx context.Context, o validateOptions) error {
 		return errors.New("validation failed")
 	}
 	return err
+}
+
+func (a *app) checkFiles(ctx context.Context, k checker, paths []string) validation {
+	result := validation{Findings: []fileFinding{}}
+	files := reader{
+		stdin:  a.In,
+		object: func(path string, d document) { result.add(ctx, k, path, d) },
+		failed: func(path string, err error) {
+			result.Findings = append(result.Findings, fileFinding{File: path, Verdict: finding.Deny, Message: err.Error()})
+		},
+	}
+	for _, path := range paths {
+		files.read(path)
+	}
+	return result
 }
 
 func (v *validation) add(ctx context.Context, k checker, path string, d document) {
@@ -149,11 +161,13 @@ func clusterChecker(ctx context.Context, c *connection) (checker, error) {
 		return checker{}, err
 	}
 	key, err := c.loginKey(ctx)
-	return checker{stored: c, namespace: c.namespace, facts: facts, key: key}, err
+	cluster := sync.OnceValues(func() (*forecast.Cluster, error) { return forecast.Read(ctx, machinesOptional{c}, c.namespace) })
+	return checker{stored: c, namespace: c.namespace, facts: facts, key: key, proposal: proposal{cluster: cluster, offline: pool.Pools{}}}, err
 }
 
 func offlineChecker(o validateOptions, namespace string) (checker, error) {
 	k := checker{namespace: namespace, facts: machineset.Cluster{Region: strings.ToLower(strings.TrimSpace(o.region))}}
+	k.proposal.offline = pool.Pools{}
 	if o.platform == "" {
 		return k, nil
 	}

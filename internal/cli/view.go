@@ -17,6 +17,7 @@ import (
 type hostView struct {
 	Name       string              `json:"name"`
 	Kind       source.Kind         `json:"kind"`
+	Pool       string              `json:"pool"`
 	State      statemachine.State  `json:"state"`
 	Reason     reason.Reason       `json:"reason"`
 	Condition  inventory.Condition `json:"condition"`
@@ -37,7 +38,7 @@ type hostView struct {
 
 func viewHost(all inventory.Inventory, host inventory.Host) hostView {
 	return hostView{
-		Name: host.Name, Kind: host.Kind, State: host.State, Reason: host.Reason, Condition: host.Condition(),
+		Name: host.Name, Kind: host.Kind, Pool: host.Pool, State: host.State, Reason: host.Reason, Condition: host.Condition(),
 		Message: host.Message, Since: host.Since, Address: host.Address,
 		Node: nodeName(host), NodeStatus: host.NodeStatus(), Serves: inventory.Serves(host.NodeObject),
 		Version: host.Applied.Version, Payload: host.Applied.Payload, Key: host.Applied.Key,

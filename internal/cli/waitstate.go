@@ -9,6 +9,8 @@ import (
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,6 +23,7 @@ import (
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/rules/guard"
+	"github.com/winch-operator/winch/internal/spec/forecast"
 	"github.com/winch-operator/winch/internal/ssh/sshkey"
 	"github.com/winch-operator/winch/statemachine"
 )
@@ -36,6 +39,8 @@ type waitState struct {
 	// matched holds the hosts that a filter has matched in any look. A host is still awaited once its Node has gone,
 	// and the labels with it.
 	matched map[string]bool
+	// planned has, by host, the first change that its pool asks for.
+	planned map[string]string
 }
 
 // readWaitState reads the requests before the records: the operator drops a request only once a record shows it.
@@ -54,11 +59,30 @@ func readWaitState(ctx context.Context, c *connection) (s waitState, err error) 
 	if s.Inventory, err = c.inventory(ctx); err != nil {
 		return s, err
 	}
+	if s.planned, err = s.readPlanned(ctx, c); err != nil {
+		return s, err
+	}
 	key, err := c.loginKey(ctx)
 	if key != nil {
 		s.Fleet.Target.Key = sshkey.Hash(key)
 	}
 	return s, err
+}
+
+// readPlanned goes by the pools themselves, since one may have been applied a moment ago. Someone who may not read
+// them or their Secrets has only the operator's word.
+func (s waitState) readPlanned(ctx context.Context, c *connection) (map[string]string, error) {
+	cluster, err := forecast.Of(ctx, c, c.namespace, s.Inventory, s.sets)
+	if apierrors.IsForbidden(err) || meta.IsNoMatchError(err) || err == nil && len(cluster.Objects) == 0 {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	planned := map[string]string{}
+	for _, step := range cluster.Steps(nil, c.clock.now()) {
+		planned[step.Host] = step.Changes[0]
+	}
+	return planned, nil
 }
 
 // remaining says what still stands between some hosts, or all, and a goal.
@@ -136,6 +160,8 @@ func (s waitState) shortOf(host inventory.Host, wanted goal) string {
 	switch pending := s.Pending(host); {
 	case len(pending) > 0:
 		return "pending: " + pending[0].What
+	case s.planned[host.Name] != "":
+		return "pending: " + s.planned[host.Name]
 	case host.Object.GetDeletionTimestamp() != nil, host.Kind == source.Listed && s.list != nil && !listsHost(s.list, host):
 		return "pending: removal"
 	case !s.UpToDate(host):

@@ -44,6 +44,7 @@ type Options struct {
 	Replicas    int32
 	Windows     string
 	Image       string
+	Pool        string
 	// InstanceType is AWS's instance type, Azure's VM size or GCP's machine type.
 	InstanceType string
 }
@@ -88,11 +89,16 @@ func MachineSet(linux *machinev1beta1.MachineSet, o Options) (*machinev1beta1.Ma
 	selector := map[string]string{machinev1beta1.MachineClusterIDLabel: o.ClusterName, names.MachineSetLabel: name}
 	labels := map[string]string{names.MachineRoleLabel: worker, names.MachineTypeLabel: worker, names.OSIDLabel: names.Windows}
 	maps.Copy(labels, selector)
+	// On the set and not in its template, so that changing it later moves the Machines that exist.
+	ownLabels := map[string]string{machinev1beta1.MachineClusterIDLabel: o.ClusterName}
+	if names.Pool(o.Pool) != names.DefaultPool {
+		ownLabels[names.PoolLabel] = o.Pool
+	}
 	return &machinev1beta1.MachineSet{
 		TypeMeta: metav1.TypeMeta{APIVersion: machinev1beta1.GroupVersion.String(), Kind: "MachineSet"},
 		ObjectMeta: metav1.ObjectMeta{
 			Name: name, Namespace: names.MachineAPINamespace,
-			Labels: map[string]string{machinev1beta1.MachineClusterIDLabel: o.ClusterName},
+			Labels: ownLabels,
 			Annotations: map[string]string{
 				// A pod with a RuntimeClass selects all three.
 				names.CapacityLabels: fmt.Sprintf("%s=amd64,%s=%s,%s=%s",

@@ -68,6 +68,7 @@ func Run(ctx context.Context, api client.Client, namespace, serverVersion string
 		{"machinesets", c.machineSets, false},
 		{"cluster-api", c.clusterAPI, false},
 		{"list", c.list, false},
+		{"pools", c.pools, true},
 		{"placement", c.placement, false},
 		{"images", c.images, false},
 		{"nodes", c.ofInventory(c.nodes), true},
