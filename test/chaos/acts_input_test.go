@@ -35,6 +35,10 @@ var spoilers = []spoiler{
 		c.setKubeletCA([]byte(garbledCA))
 		return func() { c.setKubeletCA(*c.kubeletCA.Load()) }
 	}},
+	{"WindowsPool " + machinePool, func(c *campaign) func() {
+		c.delete(pool())
+		return c.writePool
+	}},
 	{"Proxy", func(c *campaign) func() {
 		c.delete(clusterProxy())
 		return func() {
@@ -47,7 +51,7 @@ var spoilers = []spoiler{
 
 // garbledInputs judges P7. Each input stays spoilt until Winch has said so, and no node may notice.
 func garbledInputs(c *campaign, r round) {
-	c.undisturbed.Store(true)
+	c.leaveUndisturbed(anyMember)
 	c.checkPauseOutlastsItsObject(r)
 	c.checkNewerRecordIsLeftAlone(choose(r.picks[1], c.fleet((*member).wanted)...))
 	c.traps.set(r.traps)

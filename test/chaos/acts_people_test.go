@@ -87,7 +87,7 @@ func budgetHeld(c *campaign, r round) {
 func respelling(c *campaign, r round) {
 	moved := twoOf(r.picks[0], c.fleet((*member).listed))
 	spare(moved...)
-	c.undisturbed.Store(true)
+	c.leaveUndisturbed(anyMember)
 	c.traps.set(r.traps)
 	c.spell(func(m *member) []string { return []string{m.IP(), m.DNSName()} }, moved...)
 	c.awaitShown("AlreadyManaged", nil)

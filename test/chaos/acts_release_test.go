@@ -87,7 +87,7 @@ func (c *campaign) deleteVictim(m *member) {
 }
 
 func badAgent(c *campaign, r round) {
-	c.undisturbed.Store(true)
+	c.leaveUndisturbed(anyMember)
 	c.rightHalt.Store(new(agentHalt))
 	c.traps.set(r.traps)
 	c.upgrade(sandbox.Upgrade{BrokenAgent: true})

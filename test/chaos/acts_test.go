@@ -23,6 +23,8 @@ var acts = []act{
 	{"bad-agent", 25, badAgent},
 	{"patching", 70, patching},
 	{"bad-update", 70, badUpdate},
+	{"pool-change", 50, poolChange},
+	{"bad-step", 35, badStep},
 	{"mistakes", 40, mistakes},
 	{"budget-held", 55, budgetHeld},
 	{"garbled-inputs", 90, garbledInputs},

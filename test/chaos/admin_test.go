@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
+	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	mcfgv1 "github.com/openshift/api/machineconfiguration/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -51,14 +52,16 @@ func (c *campaign) join() {
 	})
 	c.member(c.BYOH[listedHosts]).leaving.Store(true)
 	c.writeInputs()
-	c.insist("the MachineSet", func(ctx context.Context) error { return c.Apply(ctx, c.WindowsMachineSet("windows", machines)) })
+	c.editPool(func(spec *poolSpec) { spec.maxPods = firstMaxPods })
+	c.insist("the MachineSet", func(ctx context.Context) error { return c.Apply(ctx, c.WindowsMachineSet("windows", 0)) })
+	c.patch(&machinev1beta1.MachineSet{ObjectMeta: named(sandbox.MachineNamespace, "windows")},
+		`{"metadata":{"labels":{%q:%q}},"spec":{"replicas":%d}}`, sandbox.Prefix+"pool", machinePool, machines)
 	c.settle(0)
 }
 
 // prepare begins a round on a settled fleet. It gives each node a pod and a label to lose.
 func (c *campaign) prepare() {
 	c.trial.Store(nil)
-	c.undisturbed.Store(false)
 	for _, m := range c.fleet(anyMember) {
 		m.reset()
 		if !m.wanted() {

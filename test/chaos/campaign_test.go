@@ -61,13 +61,14 @@ type campaign struct {
 	operators sync.Mutex
 	// inputs is held while one of the administrator's inputs is changed or spoilt.
 	inputs    sync.Mutex
+	pool      poolSpec
 	kubeletCA atomic.Pointer[[]byte]
 
 	// The current act sets these. rightHalt is the kind of halt that it calls for, which is not resumed.
 	trial     atomic.Pointer[trial]
 	rightHalt atomic.Pointer[string]
-	// undisturbed says that nothing calls for a drain, and pinned that the act lets no pod be evicted.
-	undisturbed, pinned atomic.Bool
+	// pinned says that the act lets no pod be evicted.
+	pinned atomic.Bool
 
 	mu      sync.Mutex
 	members map[*sandbox.Host]*member

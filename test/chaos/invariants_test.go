@@ -33,6 +33,8 @@ func (c *campaign) checkHostEvent(m *member, event simhost.Event) {
 	case event.Kind == simhost.InstallStarted:
 		m.rebootsOwed.Add(1)
 		c.checkDrained(m, "an update was installed")
+	case event.Kind == simhost.ScriptRan:
+		c.checkDrained(m, "a setup step was run")
 	case event.Kind == simhost.RebootOrdered:
 		if m.rebootsOwed.Add(-1) < 0 {
 			c.violate("a needless reboot: %s has the Containers feature, and no request is open", m)

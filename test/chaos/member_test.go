@@ -40,6 +40,8 @@ type member struct {
 	served atomic.Bool
 	// onTrial says that it has the change that is on trial.
 	onTrial atomic.Bool
+	// undisturbed says that nothing calls for a drain of its node.
+	undisturbed atomic.Bool
 	// damaged says that it lost a program, which the operator can replace only from the payload that it now has.
 	damaged atomic.Bool
 	// identityStruck lets it lose its record, its disk or its Machine, and only one of them. spared keeps its Node too.
@@ -63,7 +65,7 @@ func (c *campaign) member(host *sandbox.Host) *member {
 
 func (m *member) reset() {
 	m.served.Store(m.wanted())
-	for _, flag := range []*atomic.Bool{&m.onTrial, &m.damaged, &m.identityStruck, &m.spared, &m.recordLost, &m.nodeLost, &m.rebootAsked} {
+	for _, flag := range []*atomic.Bool{&m.onTrial, &m.undisturbed, &m.damaged, &m.identityStruck, &m.spared, &m.recordLost, &m.nodeLost, &m.rebootAsked} {
 		flag.Store(false)
 	}
 	if m.Show().Containers {
@@ -83,6 +85,12 @@ func spare(members ...*member) {
 	for _, m := range members {
 		m.identityStruck.Store(true)
 		m.spared.Store(true)
+	}
+}
+
+func (c *campaign) leaveUndisturbed(match func(*member) bool) {
+	for _, m := range c.fleet(match) {
+		m.undisturbed.Store(true)
 	}
 }
 

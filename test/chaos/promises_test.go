@@ -63,7 +63,7 @@ func followProof(m *member, event simhost.Event) {
 // checkBudget judges P4 as Winch cordons a node that runs pods. It counts the nodes that Winch took out so, and those
 // that were held out before there was any work. Of any other, Winch may have learnt only after it had decided.
 func (c *campaign) checkBudget(closing *member) {
-	if c.undisturbed.Load() && closing.served.Load() {
+	if closing.undisturbed.Load() && closing.served.Load() {
 		c.violate("P7: %s is cordoned, though nothing calls for a drain", closing)
 	}
 	var nodes []corev1.Node
@@ -74,7 +74,8 @@ func (c *campaign) checkBudget(closing *member) {
 	out := c.fleet(func(m *member) bool {
 		cordoned := slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Name == m.Instance.NodeName && node.Spec.Unschedulable })
 		// Machine API's cordons are not Winch's, and a slot is lost with the record that holds it.
-		return m.heldOut.Load() || cordoned && m.takenOut.Load() && !m.terminating() && !m.recordLost.Load()
+		taken := cordoned && m.takenOut.Load() && !m.terminating() && !m.recordLost.Load()
+		return m.inPoolOf(closing) && (taken || m.heldOut.Load())
 	})
 	if len(out) > budget {
 		c.violate("P4: %s is cordoned, and more nodes are out than the budget of %d: %v", closing, budget, out)
@@ -121,6 +122,10 @@ func (c *campaign) checkKept(m *member, event simhost.Event) {
 	case event.Kind == simhost.FileRenamed && event.Subject == kubeletCAFile:
 		if content, err := m.ReadFile(kubeletCAFile); err == nil && (len(content) == 0 || string(content) == garbledCA) {
 			c.violate("P7: %s is given the kubelet CA %q", m, content)
+		}
+	case event.Kind == simhost.FileRenamed && event.Subject == kubeletConfig:
+		if lost, _ := m.hasMaxPods(defaultMaxPods); lost && m.isMachine() {
+			c.violate("P7: the kubelet on %s has lost its pool's setting", m)
 		}
 	case event.Kind == simhost.ServiceDefined && event.Subject == "containerd":
 		if service, err := m.service("containerd"); err == nil && !slices.Contains(service.Environment, "HTTP_PROXY="+proxyURL) {
