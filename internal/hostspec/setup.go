@@ -8,7 +8,7 @@ type SetupStep struct {
 	SHA256  string        `json:"sha256"`
 	Timeout time.Duration `json:"timeout"`
 	// Script is secret. A host keeps it only until it has run.
-	Script []byte `json:"script,omitempty"`
+	Script []byte `json:"script,omitempty" secret:"true"`
 }
 
 // Same reports whether running one step makes the other needless.

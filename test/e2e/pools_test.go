@@ -148,7 +148,9 @@ func TestAPoolShapesItsNodes(t *testing.T) {
 		w.awaitPool("web", "Ready")
 		require.Contains(w.t, web[0].Show().Images, base)
 		require.Regexp(w.t, `web +2 +2 +2 +0 +UpToDate`, w.kubectl("get", "windowspools"))
-		w.until("the pods to go", func() bool { return w.kubectl("get", "pods", "-n", sandbox.Namespace, "-o", "name") == "" })
+		w.until("the pods to go", func() bool {
+			return w.kubectl("get", "pods", "-n", sandbox.Namespace, "-o", "name", "--field-selector", "metadata.name!=winch-replicas") == ""
+		})
 		require.Empty(w.t, listed.Show().ScriptsRun)
 		require.Contains(w.t, hostFile(listed, kubeletConfig), `"maxPods": 250`)
 	})
