@@ -65,6 +65,8 @@ type WindowsPoolSpec struct {
 	Setup []SetupStep `json:"setup,omitempty"`
 	// rollout sets the pace at which changes reach the pool's nodes.
 	Rollout Rollout `json:"rollout,omitzero,omitempty"`
+	// updates says what is done about Windows' updates.
+	Updates Updates `json:"updates,omitzero,omitempty"`
 
 	// Unknown lists the fields that were written and do not exist.
 	Unknown []UnknownField `json:"-"`
@@ -135,6 +137,24 @@ type Window struct {
 	// duration is how long it stays open, such as 4h.
 	Duration Duration `json:"duration,omitempty"`
 }
+
+// Updates says what is done about Windows' updates.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Updates struct {
+	// policy is Manual or Restart. Manual, the default, only reports. Restart drains and restarts a host on which Windows
+	// has a restart pending, at most once a day. Neither installs anything.
+	Policy UpdatePolicy `json:"policy,omitempty"`
+}
+
+// UpdatePolicy is what is done about a pending restart.
+type UpdatePolicy string
+
+// The policies.
+const (
+	ManualPolicy  UpdatePolicy = "Manual"
+	RestartPolicy UpdatePolicy = "Restart"
+)
 
 // WindowsPoolStatus is how far a pool's hosts have come.
 type WindowsPoolStatus struct {

@@ -279,6 +279,16 @@ spec:
                   x-kubernetes-preserve-unknown-fields: true
                 type: array
                 x-kubernetes-list-type: atomic
+              updates:
+                description: updates says what is done about Windows' updates.
+                properties:
+                  policy:
+                    description: |-
+                      policy is Manual or Restart. Manual, the default, only reports. Restart drains and restarts a host on which Windows
+                      has a restart pending, at most once a day. Neither installs anything.
+                    type: string
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:

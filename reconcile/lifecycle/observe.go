@@ -20,6 +20,7 @@ const reportLife = 10 * time.Second
 // answer is part of that.
 func (p *pass) observe() *statemachine.Observation {
 	p.followHold()
+	p.followRestartPolicy()
 	p.session.Ask(p.subject())
 	barred, note, failure := p.barred(), p.note(), p.session.Failure()
 	o := &statemachine.Observation{
@@ -94,7 +95,7 @@ func (p *pass) followHold() {
 
 func (p *pass) rebootRequested() bool {
 	onNode := p.node != nil && record.SwitchedOn(p.node, names.RebootRequired)
-	return p.joined() && (onNode || p.switchedOn(names.RebootRequired))
+	return p.joined() && (onNode || p.switchedOn(names.RebootRequired) || p.record.PolicyRestart.Due)
 }
 
 func (p *pass) hostKeyAccepted() bool {

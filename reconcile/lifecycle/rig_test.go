@@ -62,6 +62,7 @@ type rig struct {
 	// These are the host's. podsAtRestart counts the pods that restarts have killed.
 	runs, previous       string
 	boots, podsAtRestart int
+	restartPending       bool
 }
 
 func newRig(t *testing.T) *rig {
@@ -252,6 +253,7 @@ func (h fakeHost) Run(ctx context.Context, _ remote.Source, request hostspec.Req
 	status := hostspec.Status{
 		Identity: hostspec.Identity{NodeName: "win", BootID: fmt.Sprint("boot ", h.boots)}, Installed: true,
 		Revision: h.runs, HasPrevious: h.previous != "", Hold: request.Hold,
+		Windows: hostspec.Windows{Build: 20348, RestartPending: h.restartPending},
 	}
 	if wanted != h.runs {
 		status.Disruptive = []hostspec.Change{hostspec.RestartService.Of("kubelet")}

@@ -92,6 +92,7 @@ func (p *pass) fire(event statemachine.Event) error {
 	switch event {
 	case statemachine.RestartNeeded:
 		p.record.BootID = p.session.Report().Identity.BootID
+		p.notePolicyRestart()
 	case statemachine.Restarted:
 		// The kubelet registers as it starts, so it is given the time to.
 		p.record.BootID, p.watch.rejoined, p.watch.rejoinAt = "", true, time.Time{}

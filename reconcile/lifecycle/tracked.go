@@ -19,6 +19,8 @@ type tracked struct {
 	uid     types.UID
 	session *session.Session
 	checkAt time.Time
+	// checksOften says that the host's pool acts on a pending restart.
+	checksOften bool
 
 	watch      nodeWatch
 	draining   draining
@@ -44,5 +46,9 @@ type tracked struct {
 
 // scheduleCheck spreads checks out, so that hosts which joined together are not checked together.
 func (t *tracked) scheduleCheck(now time.Time) {
-	t.checkAt = now.Add(checkInterval + rand.N(checkInterval/4))
+	interval := checkInterval
+	if t.checksOften {
+		interval = policyCheckInterval
+	}
+	t.checkAt = now.Add(interval + rand.N(interval/4))
 }

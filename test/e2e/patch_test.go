@@ -125,6 +125,16 @@ func TestPatching(t *testing.T) {
 		w.winch("wait")
 		w.requireInstalled(2, hosts...)
 	})
+
+	w.step("a pool with the policy Restart restarts the hosts that have a restart pending", func(w world) {
+		seen := w.witness()
+		listed.PendRestart()
+		w.apply(`{apiVersion: windowsmachineconfig.openshift.io/v1alpha1, kind: WindowsPool, metadata: {name: default}, spec: {updates: {policy: Restart}}}`)
+		w.until("a restart", func() bool { return len(seen.doing(simhost.Booted)) > 0 })
+		w.winch("wait")
+		seen.requireRolled(1, listed)
+		require.Regexp(w.t, `Restart: +no`, w.winch("describe "+listed.IP()))
+	})
 	w.requireNoErrorLogged()
 }
 

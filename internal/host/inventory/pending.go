@@ -54,6 +54,7 @@ func (i Inventory) Pending(host Host) []Change {
 	add(i.OnOldKey(host), fmt.Sprintf("login key %.12s", want.Key), false)
 	add(have.Live != want.Live && !i.OnOldKey(host), "certificates, mirrors or other live settings", false)
 	add(host.NodeAnnotated(names.RebootRequired) || host.Annotated(names.RebootRequired), "requested reboot", true)
+	add(host.PolicyRestart.Due, "the restart that Windows has pending", true)
 	add(host.Annotated(names.Patch), cmp.Or(host.Updates.String(), "any security and critical updates of Windows"), true)
 	add(host.Annotated(names.Maintenance) && host.Disruption.Phase != statemachine.Drained, "maintenance", true)
 	return changes

@@ -33,8 +33,9 @@ type Memory struct {
 	// Failure says what went wrong on the revision in Failed.
 	Failure string `json:"failure,omitempty"`
 	// Updates are the batch that the host has downloaded or has unproved, and PatchFailure says why one has failed.
-	Updates      hostspec.Updates `json:"updates,omitempty"`
-	PatchFailure string           `json:"patchFailure,omitempty"`
+	Updates       hostspec.Updates `json:"updates,omitempty"`
+	PatchFailure  string           `json:"patchFailure,omitempty"`
+	PolicyRestart PolicyRestart    `json:"policyRestart,omitzero"`
 	// Services are those of the revision that the host runs.
 	Services hostspec.Fingerprints `json:"services,omitempty"`
 	// ProbeImage is the image of the last probe pod that started, which the node therefore has.
@@ -61,6 +62,12 @@ type Memory struct {
 	ReasonSince time.Time `json:"reasonSince,omitzero"`
 	// History lists the latest states, oldest first, ending in the current one.
 	History []Visit `json:"history,omitempty"`
+}
+
+// PolicyRestart is about the restarts that a pool's update policy asks for.
+type PolicyRestart struct {
+	Due  bool      `json:"due,omitempty"`
+	Last time.Time `json:"last,omitzero"`
 }
 
 // Applied identifies what a host has, besides its revision.

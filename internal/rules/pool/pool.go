@@ -17,6 +17,7 @@ var (
 	badValue  = finding.Declare("pool-value", "A number, size or duration cannot be read, or is out of its range")
 	duplicate = finding.Declare("pool-duplicate", "A list holds the same taint, image, step or pool twice")
 	tooMany   = finding.Declare("pool-too-many", "A list is longer than its limit")
+	badPolicy = finding.Declare("pool-update-policy", "`updates.policy` is neither `Manual` nor `Restart`")
 	noEffect  = finding.Declare("pool-no-effect", "A setting does nothing without another")
 )
 
@@ -33,6 +34,7 @@ func Check(pool *v1alpha1.WindowsPool) finding.List {
 	c.images(pool.Spec)
 	c.setup(pool.Spec.Setup)
 	c.rollout(pool.Name, pool.Spec.Rollout)
+	c.updates(pool.Spec.Updates)
 	return c.findings
 }
 
@@ -43,6 +45,12 @@ func (c *check) add(f finding.Finding) { c.findings = append(c.findings, f) }
 func (c *check) poolName(field, name string) {
 	if !names.IsPool(name) {
 		c.add(badName.Deny(field, name, "cannot name a pool; use up to 63 lower-case letters, digits and hyphens"))
+	}
+}
+
+func (c *check) updates(updates v1alpha1.Updates) {
+	if !slices.Contains([]v1alpha1.UpdatePolicy{"", v1alpha1.ManualPolicy, v1alpha1.RestartPolicy}, updates.Policy) {
+		c.add(badPolicy.Deny("spec.updates.policy", string(updates.Policy), "write Manual or Restart, in just that spelling; to install updates, run oc winch patch"))
 	}
 }
 

@@ -54,6 +54,7 @@ func TestEachFaultIsFoundOnceWithItsField(t *testing.T) {
 		}
 	}
 	for _, c := range []struct{ spec, rule, field string }{
+		{"updates: {policy: restart}", "pool-update-policy", "spec.updates.policy"},
 		{"lables: {a: b}", "pool-field", "spec.lables"},
 		{"rollout: {maxunavailable: 2}", "pool-field", "spec.rollout.maxunavailable"},
 		{"setup: [{name: a, secret: join, script: text}]", "pool-field", "spec.setup[0].script"},
