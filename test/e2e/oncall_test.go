@@ -183,7 +183,9 @@ func TestOnCall(t *testing.T) {
 			w.mayNot(viewer, "oc-winch", line, "forbidden")
 		}
 		w.mayNot(viewer, "oc-winch", "patch "+listed.IP(), "forbidden")
-		w.kubectl("annotate", "--dry-run=server", "--as=bo", "--as-group=on-call", "machine", machine.Machine, sandbox.Prefix+"patch=true", "-n", sandbox.MachineNamespace)
+		for _, line := range []string{"patch --all --now", "patch --all --cancel", "wait --timeout 2m"} {
+			w.may(steerer, "oc-winch", line)
+		}
 		for _, line := range []string{"pause", "resume", "trust-host-key " + listed.IP() + " SHA256:" + strings.Repeat("A", 43)} {
 			w.may(steerer, "oc-winch", line)
 		}
