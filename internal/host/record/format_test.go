@@ -1,8 +1,10 @@
 package record_test
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,7 +22,12 @@ import (
 // sample opens an object that a released format stored. The samples never change: a new format adds a folder.
 func sample[T any](t testing.TB, name string) *T {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join("testdata", "format-1", name))
+	return sampleAt[T](t, filepath.Join("testdata", "format-1", name))
+}
+
+func sampleAt[T any](t testing.TB, path string) *T {
+	t.Helper()
+	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	object := new(T)
 	require.NoError(t, yaml.UnmarshalStrict(text, object))
@@ -84,4 +91,35 @@ func TestAFleetOfFormatOneOpensWithItsPauseAndItsHalt(t *testing.T) {
 	require.Contains(t, fleet.Halt(), "went away")
 	configMap.Data = fleet.Data()
 	require.Equal(t, fleet, record.ReadFleet(configMap))
+}
+
+func TestFormatTwoOpensWhole(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/format-2/*.yaml") // The pattern is well formed.
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			if strings.Contains(path, "machine") {
+				requireOpensWhole(t, sampleAt[machinev1beta1.Machine](t, path))
+				return
+			}
+			configMap := sampleAt[corev1.ConfigMap](t, path)
+			if configMap.Name == names.FleetConfigMap {
+				require.Subset(t, record.ReadFleet(configMap).Data(), configMap.Data)
+				return
+			}
+			require.Subset(t, record.ReadListed(configMap).Data(), configMap.Data)
+			requireOpensWhole(t, configMap)
+		})
+	}
+}
+
+// requireOpensWhole requires that every field is understood. A write would keep the others too, and so tells nothing.
+func requireOpensWhole(t *testing.T, object metav1.Object) {
+	t.Helper()
+	stored, said := record.Read(object), object.GetAnnotations()
+	memory, err := json.Marshal(stored.Memory)
+	require.NoError(t, err)
+	require.JSONEq(t, said[names.Memory], string(memory))
+	require.EqualValues(t, said[names.State], stored.State)
+	require.Equal(t, said[names.HostKey], stored.HostKey)
 }
