@@ -176,8 +176,9 @@ func (c *controller) addCores(ctx context.Context, next *fleet, cluster snapshot
 	if err := c.proved.load(ctx); err != nil {
 		return "", err
 	}
-	c.proved.follow(c.ledger.Status().Pools, next.pools, target.SharedCore, wanted)
-	unsaved := c.proved.save(ctx)
+	progress := c.ledger.Status().Pools
+	c.proved.follow(progress, next.pools, target.SharedCore, wanted)
+	unsaved := cmp.Or(c.proved.save(ctx), c.proved.lost(progress))
 
 	target.Platform = cluster.Platform
 	provedCores := map[string]*Core{}

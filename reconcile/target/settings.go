@@ -48,7 +48,7 @@ const (
 type provedSettings struct {
 	client    client.Client
 	namespace string
-	// byPool is nil until the Secret has been read. From then on it is what counts, and the Secret follows it.
+	// byPool is what counts, and the Secret follows it. The Secret only fills in the pools that it lacks.
 	byPool map[string]*settings
 }
 
@@ -59,17 +59,16 @@ func (p *provedSettings) secret(ctx context.Context) (*corev1.Secret, error) {
 
 // load passes over an entry that is garbled or lacks a script. That pool's new hosts then join on its target, until one is proved.
 func (p *provedSettings) load(ctx context.Context) error {
-	if p.byPool != nil {
-		return nil
-	}
 	secret, err := p.secret(ctx)
 	if err != nil {
 		return err
 	}
-	p.byPool = map[string]*settings{}
+	if p.byPool == nil {
+		p.byPool = map[string]*settings{}
+	}
 	for pool, text := range secret.Data {
 		var stored settings
-		if json.Unmarshal(text, &stored) == nil && stored.Cluster.ServiceCIDR.IsValid() && findScripts(stored.Own.Setup, secret.Data) {
+		if p.byPool[pool] == nil && json.Unmarshal(text, &stored) == nil && stored.Cluster.ServiceCIDR.IsValid() && findScripts(stored.Own.Setup, secret.Data) {
 			p.byPool[pool] = &stored
 		}
 	}
@@ -95,6 +94,17 @@ func (p *provedSettings) follow(progress map[string]record.Pool, pools poolspec.
 	}
 }
 
+// lost says so if a pool has proved settings that are no longer known.
+func (p *provedSettings) lost(progress map[string]record.Pool) reason.Cause {
+	for _, name := range slices.Sorted(maps.Keys(progress)) {
+		if pool := progress[name]; pool.Proved != "" && pool.Proved != pool.Revision && p.byPool[name] == nil {
+			return reason.StateNotSaved.Because("The Secret %s/%s lacks the settings that were last proved in the pool %s, so new hosts there "+
+				"join on unproved ones. Restore it from a backup, or let a host prove the change.", p.namespace, names.SettingsSecret, name)
+		}
+	}
+	return reason.Cause{}
+}
+
 func (p *provedSettings) data() (data map[string][]byte, err error) {
 	data, room := map[string][]byte{}, scriptRoom
 	for _, name := range slices.Sorted(maps.Keys(p.byPool)) {
@@ -116,7 +126,7 @@ func (p *provedSettings) data() (data map[string][]byte, err error) {
 // save says why the settings cannot be stored, if they cannot.
 func (p *provedSettings) save(ctx context.Context) reason.Cause {
 	// After a lost race, the winner's write brings another pass.
-	if err := p.write(ctx); err != nil && !apierrors.IsConflict(err) && !apierrors.IsAlreadyExists(err) && !apierrors.IsNotFound(err) {
+	if err := p.write(ctx); controllers.Refused(err) {
 		return reason.StateNotSaved.Because("The Secret %s/%s cannot be written (%s), so after the operator restarts new hosts may join on "+
 			"other settings than those last proved. Make it writable, or delete it.", p.namespace, names.SettingsSecret, apierrors.ReasonForError(err))
 	}

@@ -87,15 +87,20 @@ func BenchmarkFleetChanges(b *testing.B) {
 	}), "s").AtMost(b, 5)
 	w.awaitReady(hosts)
 
+	figure.Of("Key rotation of 50 hosts", w.rotateKey(hosts), "s").AtMost(b, 10)
+}
+
+// rotateKey gives the seconds until the first key is revoked everywhere.
+func (w *world) rotateKey(hosts int) float64 {
 	key := sandbox.NewKey()
-	figure.Of("Key rotation of 50 hosts", timed(func() {
-		w.must(w.SetKey(b.Context(), key))
+	return timed(func() {
+		w.must(w.SetKey(w.b.Context(), key))
 		w.awaitHosts("the new key alone", func(host *sandbox.Host) bool {
 			keys, _ := host.ReadFile(simhost.AuthorizedKeysPath)
 			return strings.Contains(string(keys), key.Line) && !strings.Contains(string(keys), w.Key.Line)
 		})
 		w.awaitReady(hosts)
-	}), "s").AtMost(b, 10)
+	})
 }
 
 func BenchmarkNodeRepair(b *testing.B) {

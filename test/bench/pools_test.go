@@ -50,6 +50,27 @@ func (w *world) joinInPools(count int) cost {
 	return cost{used.cpuSeconds / float64(hosts), float64(len(w.requests(start))) / float64(hosts)}
 }
 
+func BenchmarkScaleOfAThousand(b *testing.B) {
+	defer func(usual int) { *hostsInAPool = usual }(*hostsInAPool)
+	run := func(hosts int) (join, rotation float64, used usage) {
+		*hostsInAPool = hosts / pools
+		w := newWorld(b, sandbox.Options{RebootTime: rebootTime})
+		defer w.close()
+		used = w.usageDuring(func() {
+			join = timed(func() { w.joinInPools(pools) })
+			rotation = w.rotateKey(hosts)
+		})
+		figure.Of(fmt.Sprint(hosts, " hosts in 20 pools, join"), join, "s").Show()
+		figure.Of(fmt.Sprint(hosts, " hosts in 20 pools, key rotation"), rotation, "s").Show()
+		return join, rotation, used
+	}
+	fewJoin, fewRotation, _ := run(200)
+	join, rotation, used := run(1000)
+	// Linear would be 5. A tenth is allowed for noise.
+	figure.Of("1,000 hosts against 200, time to join and rotate", (join+rotation)/(fewJoin+fewRotation), "times").AtMost(b, 5.5)
+	figure.Of("1,000 hosts in 20 pools, anonymous memory", used.anonymous, "MiB").AtMost(b, 100)
+}
+
 // BenchmarkScaleOfPools allows a tenth for noise.
 func BenchmarkScaleOfPools(b *testing.B) {
 	hosts := pools * *hostsInAPool

@@ -67,6 +67,9 @@ func newHeldFleet(t *testing.T) *heldFleet {
 	hosts := w.joinFleet(1)
 	w.awaitProxy("http://proxy.sandbox.test:3128", hosts...)
 	w.awaitRoot(root, true, hosts...)
+	w.until("the proved settings to be stored", func() bool {
+		return strings.Contains(string(w.secretNamed(sandbox.Namespace, "winch-settings").Data["default"]), "proxy.sandbox.test")
+	})
 
 	f := &heldFleet{world: w, machine: hosts[0], maintained: hosts[1], paused: hosts[2]}
 	seen := w.witness()
@@ -177,6 +180,9 @@ func (f *heldFleet) endureOne(o object, damage damage, stopped bool) {
 	if damage.name == "deleted" && o.permanent || damage.name == "unlabelled" && (o.permanent || len(saved.GetLabels()) == 0) {
 		return
 	}
+	if o.onlyDeleted() && damage.name != "deleted" {
+		return
+	}
 	if stopped {
 		f.Operator.Stop()
 	}
@@ -191,7 +197,7 @@ func (f *heldFleet) endureOne(o object, damage damage, stopped bool) {
 	f.awaitQuiet()
 	f.until(o.name+" to be mended or named", func() bool {
 		now := f.fetch(o)
-		mended = now != nil && (now.GetUID() != damaged.GetUID() || !reflect.DeepEqual(content(now), content(damaged)))
+		mended = now != nil && (now.GetUID() != damaged.GetUID() || !reflect.DeepEqual(content(now), content(damaged))) && !f.tells(o)
 		return mended || f.tells(o) || damage.name == "unlabelled"
 	})
 	f.requireNothingLost()
@@ -223,6 +229,8 @@ func TestADamagedInputIsNotAnEmptyOne(t *testing.T) {
 			apiVersion: "machineconfiguration.openshift.io/v1", kind: "MachineConfigPool", name: "worker",
 			empty: `{"spec":{"configuration":{"name":"gone"}}}`, garble: `{"spec":{"configuration":{"name":"a b"}}}`,
 		},
+		config("config", "Image", "cluster", "", ""),
+		config("config", "APIServer", "cluster", "", ""),
 		secret("openshift-machine-config-operator", "node-bootstrapper-token"),
 		object{
 			apiVersion: "v1", kind: "Secret", namespace: "openshift-config", name: "pull-secret",
@@ -242,6 +250,7 @@ func TestADamagedObjectOfWinchsOwnIsNotAnEmptyOne(t *testing.T) {
 	}
 	f.endure(
 		secret(sandbox.Namespace, "winch-keyring"),
+		secret(sandbox.Namespace, "winch-settings"),
 		secret(sandbox.Namespace, "winch-webhook-ca"),
 		secret(sandbox.Namespace, "winch-azure-node-manager"),
 		secret(sandbox.MachineNamespace, "windows-user-data"),

@@ -34,6 +34,9 @@ func config(group, kind, name, empty, garble string) object {
 	return object{apiVersion: group + ".openshift.io/v1", kind: kind, name: name, empty: empty, garble: garble}
 }
 
+// onlyDeleted is for a configuration that may rightly be empty, and that its schema keeps from being garbled.
+func (o object) onlyDeleted() bool { return o.apiVersion != "v1" && o.empty == "" }
+
 // damage harms an object, and reports whether that was admitted.
 type damage struct {
 	name string

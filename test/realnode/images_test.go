@@ -185,7 +185,9 @@ func (o outcome) came(t testing.TB, image registry.Image, from *registry.Registr
 }
 
 func (o outcome) got(at *registry.Registry, path string) bool {
-	return slices.ContainsFunc(o.requests[at], func(r registry.Request) bool { return r.Method == http.MethodGet && r.Path == path && r.Status == http.StatusOK })
+	return slices.ContainsFunc(o.requests[at], func(r registry.Request) bool {
+		return r.Method == http.MethodGet && r.Path == path && r.Status == http.StatusOK
+	})
 }
 
 func TestImagesComeFromWhereTheRulesSay(t *testing.T) {
