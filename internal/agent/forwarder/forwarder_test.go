@@ -270,3 +270,18 @@ func TestWithoutRulesNothingIsServed(t *testing.T) {
 	defer front.Close()
 	assert.Equal(t, 503, (&rig{t: t, url: front.URL}).send("HEAD /source/v2/app/manifests/1").StatusCode)
 }
+
+func TestAMirrorThatFailsOnePullStillServesAnother(t *testing.T) {
+	r := newRig(t)
+	busy := r.serve(func(w http.ResponseWriter, request *http.Request) {
+		if strings.HasSuffix(request.URL.Path, "/manifests/2") {
+			w.WriteHeader(http.StatusTooManyRequests)
+			return
+		}
+		holding("layer")(w, request)
+	})
+	r.use(mirrorTags(busy.host), nil)
+	assert.Equal(t, 200, r.resolve("app").StatusCode)
+	assert.Equal(t, 502, r.send("HEAD /mirrors/v2/app/manifests/2").StatusCode)
+	assert.Equal(t, "layer", r.layer("app"))
+}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,26 +26,30 @@ var errNotThere = errors.New("not found")
 
 // serveFromMirrors relays the first mirror that has the object. After any other answer containerd goes on to the source.
 func (f *Forwarder) serveFromMirrors(w http.ResponseWriter, asked request, route registries.Route) {
-	mirrors := route.OpenMirrors()
+	sound := route.OpenMirrors()
+	var demoted []registries.Endpoint
 	if asked.startsPull() {
 		f.memory.start(asked.image.Repository)
 	} else {
-		mirrors = f.memory.narrow(asked.image.Repository, mirrors)
+		sound, demoted = f.memory.narrow(asked.image.Repository, sound)
 	}
+	mirrors := slices.Concat(sound, demoted)
 	var failures []string
 	for i, mirror := range mirrors {
+		lastHope := i == len(mirrors)-1 && route.Source.Barred != "" || i == len(sound)-1 && !asked.startsPull()
 		patience := f.patience.withAlternative
-		if i == len(mirrors)-1 && (route.Source.Barred != "" || !asked.startsPull()) {
+		if lastHope {
 			patience = f.patience.asLastHope
 		}
-		err := f.relay(w, asked, mirror, patience)
+		// A demoted mirror may hang, and this may be a pull that has gone on to the source.
+		err := f.relay(w, asked, mirror, patience, asked.startsPull() || i >= len(sound) && !lastHope)
 		switch {
 		case err == nil, asked.Context().Err() != nil:
 			return
 		case errors.Is(err, errNotThere):
 			continue
 		case asked.startsPull():
-			f.memory.failed(asked.image.Repository, mirror)
+			f.memory.demote(asked.image.Repository, mirror)
 		}
 		f.Log.Info("a mirror failed", "image", asked.image.String(), "mirror", mirror.Repository, "cause", err.Error())
 		failures = append(failures, fmt.Sprintf("mirror %s: %v", mirror.Repository, err))
@@ -57,27 +62,30 @@ func (f *Forwarder) serveFromMirrors(w http.ResponseWriter, asked request, route
 	refuse(w, http.StatusBadGateway, strings.Join(failures, "; "))
 }
 
-// relay fails only while it has written nothing.
-func (f *Forwarder) relay(w http.ResponseWriter, asked request, mirror registries.Endpoint, patience time.Duration) error {
-	ctx := asked.Context()
+// relay fails only while it has written nothing. If hurried, it waits no longer for an answer to begin than for an image to be found.
+func (f *Forwarder) relay(w http.ResponseWriter, asked request, mirror registries.Endpoint, patience time.Duration, hurried bool) error {
+	ctx, cancel := context.WithCancelCause(asked.Context())
+	defer cancel(nil)
 	scheme, err := f.greet(ctx, mirror, patience)
 	if err != nil {
 		return err
 	}
-	if asked.startsPull() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, f.patience.toResolve)
-		defer cancel()
-	}
+	limit := time.AfterFunc(f.patience.toResolve, func() {
+		if hurried {
+			cancel(context.DeadlineExceeded)
+		}
+	})
 	response, err := f.ask(ctx, asked.Method, asked, scheme, mirror)
+	limit.Stop()
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
 	if asked.startsPull() {
-		f.memory.served(asked.image.Repository, mirror)
+		f.memory.promote(asked.image.Repository, mirror)
 		f.Log.Info("found an image at a mirror", "image", asked.image.String(), "mirror", mirror.Repository)
 	}
+	defer f.memory.serve(asked.image.Repository, mirror)()
 	for _, name := range responseHeaders {
 		w.Header()[name] = response.Header[name]
 	}
