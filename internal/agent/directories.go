@@ -62,14 +62,28 @@ func (h *host) makeDirectory(dir string) error {
 
 // removeStrayDirectories takes the empty directories of the inventory that nothing needs. Logs stay.
 func (p *pass) removeStrayDirectories() {
-	needed := slices.Concat(p.directories(), pathsOf(p.files()), []string{stateDir, logDir})
+	// A stray file that is still to be deleted must keep its directory in the inventory, or that would be left empty.
+	needed := slices.Concat(p.neededPaths(), p.state.Inventory.Files)
 	innermostFirst := slices.SortedFunc(slices.Values(p.state.Inventory.Directories), func(a, b string) int { return len(b) - len(a) })
 	for _, dir := range innermostFirst {
-		if slices.ContainsFunc(needed, func(path string) bool { return within(path, dir) }) {
+		if holdsAny(dir, needed) {
 			continue
 		}
 		if within(dir, logDir) || p.check(p.removeIfEmpty(dir)) {
 			p.state.Inventory.Directories, p.unsaved = withoutFold(p.state.Inventory.Directories, dir), true
 		}
 	}
+}
+
+// isStrayDirectory is false while the host is leaving, which has its own order.
+func (p *pass) isStrayDirectory(dir string) bool {
+	return p.state.Leaving == nil && containsFold(p.state.Inventory.Directories, dir) && !within(dir, logDir) && !holdsAny(dir, p.neededPaths())
+}
+
+func (p *pass) neededPaths() []string {
+	return slices.Concat(p.directories(), pathsOf(p.files()), []string{stateDir, logDir})
+}
+
+func holdsAny(dir string, paths []string) bool {
+	return slices.ContainsFunc(paths, func(path string) bool { return within(path, dir) })
 }

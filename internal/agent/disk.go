@@ -60,7 +60,7 @@ func (d disk) fill(path string, content io.Reader) (string, error) {
 // before anything else can have changed it.
 func (d disk) write(path string, content io.Reader, wantHash string) (knownHash, error) {
 	const draft = scratchDir + `\draft`
-	if err := errors.Join(d.mkdirAll(scratchDir), d.mkdirAll(parent(path))); err != nil {
+	if err := d.mkdirAll(scratchDir); err != nil {
 		return knownHash{}, err
 	}
 	hash, err := d.fill(draft, content)
@@ -84,14 +84,25 @@ func (d disk) write(path string, content io.Reader, wantHash string) (knownHash,
 // moveIn gives a file its name by a rename inside its own directory. To a program that watches the directory, a file
 // that comes from elsewhere is only created, and containerd loads no CNI file for that. A kill between the two
 // steps leaves the path as it was, so the next pass makes both again.
+// A new directory comes last and goes if the file fails, since an empty one lifts a registry's rules.
 func (d disk) moveIn(path, draft string) error {
-	part := path + hostspec.PartSuffix
-	err := d.files.Rename(draft, part)
+	part, dir := path+hostspec.PartSuffix, parent(path)
+	isNew := !d.exists(dir)
+	var err error
+	if isNew {
+		err = d.mkdirAll(dir)
+	}
+	if err == nil {
+		err = d.files.Rename(draft, part)
+	}
 	if err == nil {
 		err = d.replace(path, part)
 	}
 	if err != nil {
 		_ = d.files.Remove(part)
+		if isNew {
+			_ = d.removeIfEmpty(dir)
+		}
 	}
 	return err
 }

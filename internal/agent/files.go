@@ -79,8 +79,10 @@ func (h *host) claimFiles(files []hostspec.File) error {
 	})
 }
 
+// removeStrayFiles waits for the live files to be written: a registry's file may hold until the one for all registries does.
 func (p *pass) removeStrayFiles(ctx context.Context) {
-	if !p.thorough {
+	unwritten := func(file hostspec.File) bool { return containsFold(p.unwritten, file.Path) }
+	if !p.thorough || slices.ContainsFunc(p.live.Files, unwritten) {
 		return
 	}
 	wanted := pathsOf(p.files())
@@ -96,6 +98,13 @@ func (p *pass) removeStrayFiles(ctx context.Context) {
 			}
 			if err := errors.Join(p.removeFile(path+hostspec.PartSuffix), p.removeFile(path)); err != nil {
 				return err
+			}
+			// To containerd, a registry's empty directory says that it has no rules. The file stays in the inventory
+			// until this is done, so a pass that is killed here is finished by the next.
+			if dir := parent(path); p.isStrayDirectory(dir) {
+				if err := p.removeIfEmpty(dir); err != nil {
+					return err
+				}
 			}
 			p.state.Inventory.Files, p.unsaved = withoutFold(p.state.Inventory.Files, path), true
 			return nil

@@ -2,12 +2,15 @@ package agent_test
 
 import (
 	"net/http"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/winch-operator/winch/internal/agent"
 	"github.com/winch-operator/winch/internal/hostspec"
 )
 
@@ -80,4 +83,67 @@ func TestPullsWorkAfterABootUnderAnyHoldAndTheOldSecretOpensNothing(t *testing.T
 		assert.Equal(t, 403, r.askForwarder(strings.Fields(access)[0]+" "+before[1], "app"))
 		assert.Empty(t, r.repairs())
 	}
+}
+
+// registryWatcher notes the changes to containerd's registries, and can fail the file for all of them.
+type registryWatcher struct {
+	agent.System
+	armed, failing *atomic.Bool
+	steps          func(string)
+}
+
+const allRegistriesFile = `C:\k\containerd\registries\_default\hosts.toml`
+
+func (w registryWatcher) Rename(from, to string) error {
+	if w.armed.Load() && to == allRegistriesFile {
+		if w.failing.Load() {
+			return assert.AnError
+		}
+		w.steps("write " + to)
+	}
+	return w.System.Rename(from, to)
+}
+
+func (w registryWatcher) Remove(path string) error {
+	err := w.System.Remove(path)
+	if w.armed.Load() && err == nil && strings.Contains(path, `\registries\`) {
+		w.steps("remove " + path)
+	}
+	return err
+}
+
+func TestTighterRegistryRulesNeverLiftTheOldOnes(t *testing.T) {
+	t.Parallel()
+	var armed, failing atomic.Bool
+	steps := make(chan string, 1000)
+	r := newRig(t, seeing(func(system agent.System) agent.System {
+		return registryWatcher{system, &armed, &failing, func(step string) { steps <- step }}
+	}))
+	const otherFile = `C:\k\containerd\registries\other.test\hosts.toml`
+	dir := func(file string) string { return strings.TrimSuffix(file, `\hosts.toml`) }
+	base := slices.Clip(r.spec.Live.Files)
+	r.spec.Live.Files = append(base, hostspec.File{Path: forwardedFile, Content: []byte("old")}, hostspec.File{Path: otherFile, Content: []byte("old")})
+	r.join()
+
+	armed.Store(true)
+	failing.Store(true)
+	r.spec.Live.Files = append(base, hostspec.File{Path: allRegistriesFile, Content: []byte("new")})
+	r.apply()
+	r.betweenPasses(func() {
+		assert.True(t, r.has(forwardedFile), "it holds until its successor is written")
+		_, err := r.administrator().Stat(dir(allRegistriesFile))
+		assert.Error(t, err, "a failed write leaves no empty directory")
+		for len(steps) > 0 {
+			<-steps
+		}
+		failing.Store(false)
+	})
+	requireConverged(t, r.apply())
+	var took []string
+	for len(steps) > 0 {
+		took = append(took, <-steps)
+	}
+	assert.Equal(t, []string{
+		"write " + allRegistriesFile, "remove " + forwardedFile, "remove " + dir(forwardedFile), "remove " + otherFile, "remove " + dir(otherFile),
+	}, took)
 }
