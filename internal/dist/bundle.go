@@ -49,6 +49,15 @@ func (p *packer) bundleVersion(r release.Release) semver.Version {
 	return semver.MustParse(p.Version + separator + "ocp." + r.Name())
 }
 
+// csvVersion sets the FIPS build just after the ordinary one: OLM takes two bundles of one name for the same.
+func (p *packer) csvVersion(r release.Release, fips bool) semver.Version {
+	v := p.bundleVersion(r)
+	if fips {
+		v.Pre = append(v.Pre, semver.PRVersion{VersionStr: "fips"})
+	}
+	return v
+}
+
 func (p *packer) newBundle(r release.Release, defaultChannel string) (*bundle, error) {
 	images := []types.Image{{Name: placeholderImage, NewName: p.image.repository, Digest: p.image.digest.String()}}
 	if r.Digest != "" {
@@ -58,7 +67,7 @@ func (p *packer) newBundle(r release.Release, defaultChannel string) (*bundle, e
 	if err != nil {
 		return nil, err
 	}
-	b := &bundle{release: r, csv: newCSV(p.bundleVersion(r), r), files: files{}}
+	b := &bundle{release: r, csv: newCSV(p.csvVersion(r, p.operator.fips()), r), files: files{}}
 	b.csv.Annotations["containerImage"] = p.image.byDigest()
 	b.csv.Spec.RelatedImages = []olm.RelatedImage{
 		{Name: "operator", Image: p.image.byDigest()}, {Name: "payload", Image: payloadImage(r)}, {Name: "pause", Image: render.PauseImage},
@@ -83,7 +92,7 @@ func (p *packer) newBundle(r release.Release, defaultChannel string) (*bundle, e
 	var csvErr error
 	b.files["manifests/"+names.Operator+".clusterserviceversion.yaml"], csvErr = yaml.Marshal(b.csv)
 	b.files["metadata/annotations.yaml"], err = yaml.Marshal(map[string]map[string]string{"annotations": labels})
-	b.image = p.sideImage("bundle", b.csv.Spec.Version.String(), labels, b.files.entries(""))
+	b.image = p.sideImage("bundle", p.bundleVersion(r).String(), labels, b.files.entries(""))
 	return b, errors.Join(csvErr, err)
 }
 

@@ -82,9 +82,13 @@ func (p *packer) addCatalog(defaultChannel string) (err error) {
 	documents := []document{{Schema: "olm.package", Name: names.Operator, DefaultChannel: defaultChannel, Icon: &icon}}
 	for i, b := range p.bundles {
 		head := channelEntry{Name: b.csv.Name, SkipRange: b.csv.Annotations[skipRangeAnnotation]}
-		// These are the way back from a payload that has halted the rollout.
-		for _, later := range p.bundles[i+1:] {
-			head.Skips = append(head.Skips, later.csv.Name)
+		// These are the way back from the FIPS build, and from a payload that has halted the rollout.
+		for _, later := range p.bundles[i:] {
+			for _, fips := range []bool{false, true} {
+				if v := p.csvVersion(later.release, fips); v.GT(b.csv.Spec.Version.Version) {
+					head.Skips = append(head.Skips, csvName(v))
+				}
+			}
 		}
 		documents = append(documents, document{Schema: "olm.channel", Name: b.release.Channel(), Package: names.Operator, Entries: []channelEntry{head}}, b.document())
 	}

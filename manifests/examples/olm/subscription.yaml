@@ -19,6 +19,7 @@ spec:
   grpcPodConfig:
     securityContextConfig: restricted
     # The image holds only the catalog, and OLM serves it with its own opm.
+    # This needs OpenShift 4.20 or later. On 4.17 to 4.19, remove it and build the image as docs/olm.md says.
     extractContent: {catalogDir: /configs}
 ---
 # A namespace may have only one. Leave this out if upstream's is still there.
