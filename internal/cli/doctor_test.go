@@ -287,3 +287,14 @@ func TestDoctorReportsASharedCauseOnce(t *testing.T) {
 	require.NoError(t, w.Delete(t.Context(), &corev1.Secret{ObjectMeta: userData}))
 	assert.Equal(t, 1, strings.Count(w.fails("doctor"), "[user-data-missing]"))
 }
+
+func TestDoctorNeverAdvisesThePlainManifests(t *testing.T) {
+	w := newCluster(t, configv1.AWSPlatformType)
+	w.openshift.Version = "v1.31.4"
+	_, report := w.winch("doctor")
+	assert.Contains(t, report, "`oc apply -k manifests/releases/4.18`")
+
+	w = healthyWorld(t)
+	require.NoError(t, w.Delete(t.Context(), &corev1.Service{ObjectMeta: own(names.ExporterService)}))
+	assert.Contains(t, w.ok("doctor"), "`oc apply -n win-ops -f manifests/base/monitoring.yaml -l name=windows-exporter`")
+}

@@ -11,9 +11,16 @@ import (
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/release"
 )
 
-const reapply = "Apply Winch's manifests again."
+// install names the overlay of the cluster's release: the plain manifests have one release's payload.
+func (c *checker) install() string {
+	if r, known := release.Of(c.serverVersion); known {
+		return fmt.Sprintf("Run `oc apply -k %s`, or subscribe to the channel %s.", r.Overlay(), r.Channel())
+	}
+	return "Apply the overlay of this cluster's release, from manifests/releases."
+}
 
 func (c *checker) operator(ctx context.Context) error {
 	operator, err := inventory.ReadOperator(ctx, c.Client, c.namespace, c.now)
@@ -26,7 +33,7 @@ func (c *checker) operator(ctx context.Context) error {
 	}
 	switch operator.State {
 	case inventory.NotInstalled:
-		c.report(Warn, operator.Message+", so only what it will need is checked", "Run `oc apply -k manifests`, or apply install.yaml.")
+		c.report(Warn, operator.Message+", so only what it will need is checked", c.install())
 		return nil
 	case inventory.NotRunning:
 		c.report(Fail, operator.Message+", so the hosts' states may be out of date", c.seePods())
@@ -59,7 +66,8 @@ func (c *checker) monitoring(ctx context.Context) error {
 		return err
 	}
 	if !found {
-		c.report(Warn, "The Service "+names.ExporterService+" is missing, so the nodes' exporters get no certificate", reapply)
+		c.report(Warn, "The Service "+names.ExporterService+" is missing, so the nodes' exporters get no certificate",
+			fmt.Sprintf("Run `oc apply -n %s -f manifests/base/monitoring.yaml -l name=%s`.", c.namespace, names.ExporterService))
 	}
 	c.pass("On")
 	return nil

@@ -21,7 +21,8 @@ var refusedByWinch = strings.TrimSuffix(names.Prefix, "/") + `" denied the reque
 func (c *checker) webhooks(ctx context.Context) error {
 	err := c.Get(ctx, client.ObjectKey{Name: names.WebhookConfiguration}, &admissionregistrationv1.ValidatingWebhookConfiguration{})
 	if apierrors.IsNotFound(err) {
-		c.report(Fail, "The ValidatingWebhookConfiguration "+names.WebhookConfiguration+" is missing", reapply)
+		c.report(Fail, "The ValidatingWebhookConfiguration "+names.WebhookConfiguration+" is missing",
+			"Apply again the overlay or file from which you installed Winch. Under OLM apply nothing: a running operator puts it back.")
 		return nil
 	}
 	if err != nil {

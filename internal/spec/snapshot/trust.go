@@ -75,7 +75,8 @@ func (r *reading) proxyTrust(ctx context.Context) error {
 	}
 	r.Trust.Incomplete = true
 	if injected.Labels[injectLabel] != "true" {
-		return notReady("ConfigMap %s/%s is missing, or lacks the label %s; apply Winch's manifests again", r.namespace, names.TrustedCAConfigMap, injectLabel)
+		return notReady("ConfigMap %s/%s is missing, or lacks the label %s; run `oc create configmap -n %[1]s %[2]s` if it is missing, "+
+			"and `oc label --overwrite configmap -n %[1]s %[2]s %[3]s=true`", r.namespace, names.TrustedCAConfigMap, injectLabel)
 	}
 	return notReady("the cluster has put no certificate in ConfigMap %s/%s yet; if that lasts, check `oc get clusteroperator network`",
 		r.namespace, names.TrustedCAConfigMap)
