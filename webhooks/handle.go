@@ -12,9 +12,9 @@ import (
 	"github.com/winch-operator/winch/internal/rules/finding"
 )
 
-// change is a request to store an object.
+// change is a request to store or delete an object.
 type change[T any] struct {
-	// stored is nil when the object is new.
+	// stored is nil when the object is new. object is nil for a deletion, which only the images webhook is sent.
 	stored, object *T
 	user           string
 }
@@ -36,11 +36,15 @@ func handle[T any](webhook string, check func(context.Context, change[T]) findin
 
 func decode[T any](request admission.Request) (change[T], error) {
 	c := change[T]{object: new(T), user: request.UserInfo.Username}
-	if request.Operation == admissionv1.Update {
+	if request.Operation == admissionv1.Update || request.Operation == admissionv1.Delete {
 		c.stored = new(T)
 		if err := json.Unmarshal(request.OldObject.Raw, c.stored); err != nil {
 			return c, err
 		}
+	}
+	if request.Operation == admissionv1.Delete {
+		c.object = nil
+		return c, nil
 	}
 	return c, json.Unmarshal(request.Object.Raw, c.object)
 }

@@ -1,6 +1,7 @@
 package webhooks
 
 import (
+	"cmp"
 	"context"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,13 +17,16 @@ var anyKind = serializer.NewCodecFactory(kinds.New()).UniversalDeserializer()
 
 // images reads past the cache, because mirror sets that belong together are applied moments apart.
 func (v validator) images(ctx context.Context, c change[runtime.RawExtension]) finding.List {
-	object, err := runtime.Decode(anyKind, c.object.Raw)
+	object, err := runtime.Decode(anyKind, cmp.Or(c.object, c.stored).Raw)
 	if err != nil {
 		return finding.List{finding.Unchecked("object", err)}
 	}
 	stored, err := images.Read(ctx, v.live)
 	if err != nil {
 		return finding.List{finding.Unchecked("spec", err)}
+	}
+	if c.object == nil {
+		return images.CheckDeletion(stored, object.(client.Object))
 	}
 	return images.Check(stored, object.(client.Object))
 }

@@ -1,9 +1,11 @@
 package webhooks
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -72,4 +74,34 @@ func TestRegistrySettingsThatWindowsCannotFollowDrawAWarning(t *testing.T) {
 		examples = append(examples, images.Check(c.stored, c.applied)...)
 	}
 	findingtest.Documented(t, "images", examples)
+}
+
+func TestDeletingThePauseImagesLastMirrorDrawsAWarning(t *testing.T) {
+	pause := func() client.Object {
+		return mirrorSet("Tag", "pause", `{source: mcr.microsoft.com/oss/kubernetes/pause, mirrors: [m.example/pause]}`)
+	}
+	never := mirrorSet("Digest", "all", `{source: mcr.microsoft.com, mirrors: [m.example], mirrorSourcePolicy: NeverContactSource}`)
+	deletion := creation(pause())
+	deletion.Operation, deletion.OldObject, deletion.Object = admissionv1.Delete, deletion.Object, runtime.RawExtension{}
+	requireWarned(t, onGCP(pause(), never).ask("/images", deletion), "cannot pull the pause image")
+	requireSilent(t, onGCP(pause()).ask("/images", deletion))
+}
+
+func TestDirectPullsNameEachRuleThatIsLost(t *testing.T) {
+	direct := func() client.Object {
+		return imageSettings(`annotations: {windowsmachineconfig.openshift.io/direct-pulls: "true"}`, "")
+	}
+	set := func() client.Object {
+		return mirrorSet("Tag", "shop", `{source: a.example/web, mirrors: [m.example/copy/web, m.example/renamed]},
+			{source: "*.b.example", mirrors: [m.example]},
+			{source: c.example/web, mirrors: [m.example/web], mirrorSourcePolicy: NeverContactSource},
+			{source: d.example, mirrors: [m.example/d], mirrorSourcePolicy: NeverContactSource}`)
+	}
+	requireSilent(t, onGCP().ask("/images", creation(set())))
+	annotated, applied := onGCP(set()).ask("/images", creation(direct())).Warnings, onGCP(direct()).ask("/images", creation(set())).Warnings
+	require.Len(t, annotated, 4)
+	require.Contains(t, annotated[1], "ImageTagMirrorSet shop")
+	for _, warnings := range [][]string{annotated[1:], applied} {
+		require.Regexp(t, `^.*m.example/renamed.*renames.*\n.*b.example.*ignore.*\n.*c.example/web.*NeverContactSource.*$`, strings.Join(warnings, "\n"))
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	configv1 "github.com/openshift/api/config/v1"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +19,7 @@ import (
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/spec/snapshot"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -136,4 +138,26 @@ func TestWaitSaysWhatItDidNotWaitFor(t *testing.T) {
 	assert.Contains(t, w.ok("wait"), "leaves out 1 Windows Node")
 	alter(w, nodeNamed("node-1"), func(n *corev1.Node) { n.Spec.Unschedulable = true })
 	assert.Contains(t, w.ok("wait", "win-a"), "win-a takes no pods: its Node is Ready,SchedulingDisabled")
+}
+
+func TestWaitHoldsUntilTheOperatorHasSeenTheRegistryRules(t *testing.T) {
+	w := newWorld(t)
+	w.machine("win-a")
+	see := func() {
+		seen, err := snapshot.ReadImages(t.Context(), w)
+		require.NoError(t, err)
+		w.setFleet(func(f *record.Fleet) { f.Registries = seen.Digest })
+	}
+	for _, change := range []func(*configv1.Image){
+		func(image *configv1.Image) {
+			metav1.SetMetaDataAnnotation(&image.ObjectMeta, names.DirectPulls, "true")
+		},
+		func(image *configv1.Image) { image.Annotations = nil },
+		func(image *configv1.Image) { image.Spec.RegistrySources.BlockedRegistries = []string{"shop.example"} },
+	} {
+		alter(w, &configv1.Image{ObjectMeta: metav1.ObjectMeta{Name: names.ImageSettings}}, change)
+		assert.Contains(t, w.fails("wait", "--timeout", "0"), "registry rules")
+		see()
+		w.ok("wait", "--timeout", "0")
+	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/rules/guard"
+	"github.com/winch-operator/winch/internal/rules/images"
 	"github.com/winch-operator/winch/internal/spec/forecast"
 	"github.com/winch-operator/winch/internal/ssh/sshkey"
 	"github.com/winch-operator/winch/statemachine"
@@ -36,6 +37,8 @@ type waitState struct {
 	sets     []machinev1beta1.MachineSet
 	// list is nil if the ConfigMap is missing.
 	list *corev1.ConfigMap
+	// images is empty for a user who may not read them.
+	images images.Objects
 	// matched holds the hosts that a filter has matched in any look. A host is still awaited once its Node has gone,
 	// and the labels with it.
 	matched map[string]bool
@@ -54,6 +57,9 @@ func readWaitState(ctx context.Context, c *connection) (s waitState, err error) 
 	}
 	s.sets = sets.Items
 	if s.list, err = c.list(ctx); err != nil {
+		return s, err
+	}
+	if s.images, err = images.Read(ctx, c); err != nil && !apierrors.IsForbidden(err) {
 		return s, err
 	}
 	if s.Inventory, err = c.inventory(ctx); err != nil {
@@ -91,6 +97,9 @@ func (s waitState) remaining(selected *selection, wanted goal) ([]string, error)
 	// No state can be believed then, but a record that is gone is gone.
 	if s.operator.Down() && wanted != gone {
 		remaining = append(remaining, s.operator.Message)
+	}
+	if wanted == goal(statemachine.Ready) {
+		remaining = append(remaining, s.unseenRegistryRules()...)
 	}
 	var hosts []inventory.Host
 	if len(selected.names) == 0 {
@@ -171,6 +180,15 @@ func (s waitState) shortOf(host inventory.Host, wanted goal) string {
 	default:
 		return ""
 	}
+}
+
+// unseenRegistryRules passes over rules that the operator cannot read, but not over direct-pulls: whoever waits for that
+// is about to stop the agents.
+func (s waitState) unseenRegistryRules() []string {
+	if len(s.images) == 0 || s.Fleet.Registries == s.images.Digest() || s.Fleet.Registries == "" && !s.images.Direct() {
+		return nil
+	}
+	return []string{strings.TrimSpace("Winch has not taken up the cluster's registry rules yet. " + s.Fleet.ProblemMessage)}
 }
 
 func (s waitState) unrecordedEntries() []string {

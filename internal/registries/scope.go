@@ -1,6 +1,7 @@
 package registries
 
 import (
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,8 +26,8 @@ var (
 // Scope tidies what a rule applies to, and reports whether it can match an image. A scope is a registry, a namespace
 // or repository in one, a wildcard such as *.example.com or, in the allowed and blocked lists, one image.
 func Scope(text string) (scope string, valid bool) {
-	host, path, _ := strings.Cut(strings.TrimSpace(text), "/")
-	scope = strings.TrimRight(strings.ToLower(host)+"/"+path, "/")
+	host, rest, _ := strings.Cut(strings.TrimSpace(text), "/")
+	scope = strings.TrimRight(strings.ToLower(host)+"/"+rest, "/")
 	return scope, locationPattern.MatchString(scope) || wildcardPattern.MatchString(scope) || imagePattern.MatchString(scope)
 }
 
@@ -59,4 +60,11 @@ func enclosing(scope string) []string {
 // within reports whether a scope is one of a list, or lies inside one.
 func within(scope string, list []string) bool {
 	return slices.ContainsFunc(enclosing(scope), func(outer string) bool { return slices.Contains(list, outer) })
+}
+
+// MirrorPrefix gives what a mirror puts before the path of a source. It fails if the mirror renames that path.
+func MirrorPrefix(scope, mirror string) (prefix string, ok bool) {
+	_, sourcePath, _ := strings.Cut(scope, "/")
+	_, mirrorPath := Address(mirror)
+	return strings.CutSuffix(path.Join("/", mirrorPath)+"/", strings.TrimSuffix(path.Join("/", sourcePath), "/")+"/")
 }

@@ -179,8 +179,8 @@ webhooks:
     clientConfig:
       service: {name: winch-webhook, namespace: openshift-windows-machine-config-operator, path: /images}
     rules:
-      - {apiGroups: [config.openshift.io], apiVersions: [v1], resources: [images, imagedigestmirrorsets, imagetagmirrorsets], operations: [CREATE, UPDATE]}
-      - {apiGroups: [operator.openshift.io], apiVersions: [v1alpha1], resources: [imagecontentsourcepolicies], operations: [CREATE, UPDATE]}
+      - {apiGroups: [config.openshift.io], apiVersions: [v1], resources: [images, imagedigestmirrorsets, imagetagmirrorsets], operations: [CREATE, UPDATE, DELETE]}
+      - {apiGroups: [operator.openshift.io], apiVersions: [v1alpha1], resources: [imagecontentsourcepolicies], operations: [CREATE, UPDATE, DELETE]}
     failurePolicy: Ignore
     sideEffects: None
     timeoutSeconds: 2

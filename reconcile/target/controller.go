@@ -97,6 +97,9 @@ func (c *controller) reconcile(ctx context.Context) (time.Duration, error) {
 		return 0, err
 	}
 	target := &Target{Live: render.Live(cluster)}
+	if cluster.Images != nil {
+		target.registries = cluster.Images.Digest
+	}
 	target.Applied.Version = c.options.Version
 	if err := c.addKeys(ctx, target); errors.Is(err, errKeyBeingSaved) {
 		return keySaveTime, nil
@@ -128,7 +131,7 @@ func (c *controller) publish(next *fleet, kubeletVersion string) {
 	}
 	c.targets.current.Store(next)
 	c.ledger.SetGoal(ledger.Goal{
-		Target: next.shared.Applied, KubeletVersion: kubeletVersion, Problem: next.shared.problem(),
+		Target: next.shared.Applied, KubeletVersion: kubeletVersion, Registries: next.shared.registries, Problem: next.shared.problem(),
 		Common: common, Pools: next.pools.Goals(common),
 	}, time.Now())
 }

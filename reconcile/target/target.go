@@ -34,6 +34,8 @@ type Target struct {
 	SharedCore *Core
 	Pool       poolspec.Pool
 	Live       hostspec.Live
+	// registries is the digest of the registry rules in Live, if they could be read.
+	registries string
 	// Applied is what a host's record says once it is up to date, but for the host's own part.
 	Applied record.Applied
 
@@ -76,7 +78,7 @@ func (t *Target) problem() reason.Cause { return cmp.Or(t.Upstream, t.NoLogin, t
 
 func (t *Target) equal(other *Target) bool {
 	return other != nil && t.Upstream == other.Upstream && t.NoLogin == other.NoLogin && t.NoJoin == other.NoJoin && t.Note == other.Note &&
-		t.Platform == other.Platform && t.Applied == other.Applied && len(t.Logins) == len(other.Logins) &&
+		t.Platform == other.Platform && t.registries == other.registries && t.Applied == other.Applied && len(t.Logins) == len(other.Logins) &&
 		t.SharedCore.Revision() == other.SharedCore.Revision() && t.ProvedCore.Revision() == other.ProvedCore.Revision() &&
 		reflect.DeepEqual(t.Pool, other.Pool)
 }

@@ -18,6 +18,7 @@ import (
 type Goal struct {
 	Target         record.Applied
 	KubeletVersion string
+	Registries     string
 	Problem        reason.Cause
 	Common
 	// Pools are by name. A pool that hosts name and that is not here is missing.
@@ -69,7 +70,7 @@ func (l *Ledger) SetGoal(goal Goal, now time.Time) {
 	defer l.mu.Unlock()
 	status := &l.status
 	last := status.Target
-	status.Target, status.KubeletVersion = goal.Target.Or(last), goal.KubeletVersion
+	status.Target, status.KubeletVersion, status.Registries = goal.Target.Or(last), goal.KubeletVersion, goal.Registries
 	status.ProblemReason, status.ProblemMessage = string(goal.Problem.Reason), goal.Problem.Message
 	if status.Target.Agent != last.Agent {
 		status.AgentHalt, l.canary = "", record.Key{}

@@ -23,6 +23,8 @@ type Fleet struct {
 	Target Applied
 	// KubeletVersion is the payload's, when it can be told.
 	KubeletVersion string
+	// Registries is the digest of the registry rules that Target.Live has. It is empty while they cannot be read.
+	Registries string
 	// FIPS says that the operator is the FIPS build.
 	FIPS bool
 	// ProblemReason and ProblemMessage say what holds back work on every host, if anything.
@@ -105,7 +107,7 @@ func ReadFleet(configMap *corev1.ConfigMap) Fleet {
 func ParseFleet(data map[string]string) (fleet Fleet, whole bool) {
 	fleet = Fleet{
 		Target:         Applied{Payload: data["payload"], Live: data["live"], Agent: data["agent"], Key: data["key"], Version: data["version"]},
-		KubeletVersion: data["kubeletVersion"], FIPS: data["fips"] == "true",
+		KubeletVersion: data["kubeletVersion"], FIPS: data["fips"] == "true", Registries: data["registries"],
 		ProblemReason: data["problemReason"], ProblemMessage: data["problemMessage"],
 		AgentHalt: data["agentHalt"],
 	}
@@ -124,7 +126,7 @@ func (f Fleet) Data() map[string]string {
 	rollout, _ := json.Marshal(f.Rollout) // Text, flags and times of this era always encode.
 	return map[string]string{
 		"payload": f.Target.Payload, "live": f.Target.Live, "agent": f.Target.Agent, "key": f.Target.Key, "version": f.Target.Version,
-		"kubeletVersion": f.KubeletVersion, "fips": strconv.FormatBool(f.FIPS),
+		"kubeletVersion": f.KubeletVersion, "fips": strconv.FormatBool(f.FIPS), "registries": f.Registries,
 		"problemReason": f.ProblemReason, "problemMessage": f.ProblemMessage,
 		"agentHalt": f.AgentHalt, "rollout": string(rollout), "format": strconv.Itoa(Format),
 		// These two repeat the rollout, for people to read.

@@ -2,6 +2,7 @@ package images
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -23,10 +24,12 @@ var (
 		"Image `cluster` has the annotation `direct-pulls`, under which Windows nodes follow the rules only roughly")
 )
 
+const mirrorPause = "mirror its repository with an ImageTagMirrorSet"
+
 // Check judges an object that is stored, or about to be, beside the cluster's others.
 func Check(stored Objects, object client.Object) finding.List {
 	if settings := (Objects{object}).Settings(); settings != nil {
-		return checkSettings(settings)
+		return append(checkSettings(settings), checkDirect(stored, object)...)
 	}
 	field, rules := mirrorRules(object)
 	var findings finding.List
@@ -36,7 +39,12 @@ func Check(stored Objects, object client.Object) finding.List {
 			findings = append(findings, checkEntry(fmt.Sprintf("%s[%d].mirrors[%d]", field, i, j), mirror, false)...)
 		}
 	}
-	return append(findings, checkPause(stored, object)...)
+	return slices.Concat(findings, checkPause(stored, object), checkDirect(stored, object))
+}
+
+// CheckDeletion judges the loss of a stored object.
+func CheckDeletion(stored Objects, object client.Object) finding.List {
+	return checkCutOff("metadata.name", stored.Rules().Route(registries.Pause), stored.Without(object).Rules().Route(registries.Pause))
 }
 
 func checkSettings(settings *configv1.Image) finding.List {
@@ -81,7 +89,6 @@ func checkEntry(field, entry string, isSource bool) finding.List {
 
 // checkPause blames an object for what its rules do to the pause image, or for what storing it would.
 func checkPause(stored Objects, object client.Object) finding.List {
-	const fix = "mirror its repository with an ImageTagMirrorSet"
 	before, after := stored.Rules().Route(registries.Pause), stored.With(object).Rules().Route(registries.Pause)
 	if len(after.OpenMirrors()) > 0 {
 		return nil
@@ -95,15 +102,21 @@ func checkPause(stored Objects, object client.Object) finding.List {
 		switch field := fmt.Sprintf("%s[%d].source", field, i); {
 		case after.Source.Barred != "" && rule.NeverContactSource:
 			return finding.List{pauseImage.Warn(field, rule.Source,
-				"Windows nodes cannot pull the pause image %s, which every pod needs; %s", registries.Pause, fix)}
+				"Windows nodes cannot pull the pause image %s, which every pod needs; %s", registries.Pause, mirrorPause)}
 		case wasMirrored:
 			return finding.List{pauseImage.Warn(field, rule.Source,
-				"hides the rule that mirrors the pause image %s for Windows nodes; %s", registries.Pause, fix)}
+				"hides the rule that mirrors the pause image %s for Windows nodes; %s", registries.Pause, mirrorPause)}
 		}
 	}
-	if after.Source.Barred != "" && (wasMirrored || before.Source.Barred == "") {
+	return checkCutOff(field, before, after)
+}
+
+// checkCutOff takes the pause image's routes on each side of a change.
+func checkCutOff(field string, before, after registries.Route) finding.List {
+	open := func(route registries.Route) bool { return len(route.OpenMirrors()) > 0 || route.Source.Barred == "" }
+	if open(before) && !open(after) {
 		return finding.List{pauseImage.Warn(field, "",
-			"after this change Windows nodes cannot pull the pause image %s, which every pod needs; %s", registries.Pause, fix)}
+			"after this change Windows nodes cannot pull the pause image %s, which every pod needs; %s", registries.Pause, mirrorPause)}
 	}
 	return nil
 }

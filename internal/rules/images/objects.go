@@ -3,8 +3,11 @@ package images
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -56,7 +59,12 @@ func Name(object client.Object) string {
 
 // With gives the objects as they are once one is stored.
 func (o Objects) With(object client.Object) Objects {
-	return append(slices.DeleteFunc(slices.Clone(o), func(other client.Object) bool { return Name(other) == Name(object) }), object)
+	return append(o.Without(object), object)
+}
+
+// Without gives the objects as they are once one is deleted.
+func (o Objects) Without(object client.Object) Objects {
+	return slices.DeleteFunc(slices.Clone(o), func(other client.Object) bool { return Name(other) == Name(object) })
 }
 
 // Settings is Image cluster, or nil.
@@ -89,6 +97,12 @@ func (o Objects) Rules() *registries.Rules {
 		config.Mirrors = append(config.Mirrors, rules...)
 	}
 	return config.Rules()
+}
+
+// Digest identifies what the objects ask of hosts, so that the plugin can tell whether the operator has seen it.
+func (o Objects) Digest() string {
+	rules, _ := json.Marshal(o.Rules()) // Text and flags always encode.
+	return fmt.Sprintf("%.8x", sha256.Sum256(strconv.AppendBool(rules, o.Direct())))
 }
 
 // mirrorRules gives an object's rules, and the field that lists them.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/registries"
@@ -37,10 +36,9 @@ func directPulls(rules *registries.Rules) []hostspec.File {
 // addDirectMirrors leaves out a mirror that renames the source's path, since containerd can only put a prefix before it.
 func addDirectMirrors(endpoints []endpoint, rules *registries.Rules, scope string) []endpoint {
 	source := rules.Sources[scope]
-	_, sourcePath, _ := strings.Cut(scope, "/")
 	for _, location := range slices.Concat(source.ByTag, source.ByDigest) {
-		host, mirrorPath := registries.Address(location)
-		prefix, fits := strings.CutSuffix(path.Join("/", mirrorPath)+"/", strings.TrimSuffix(path.Join("/", sourcePath), "/")+"/")
+		host, _ := registries.Address(location)
+		prefix, fits := registries.MirrorPrefix(scope, location)
 		if !fits {
 			continue
 		}

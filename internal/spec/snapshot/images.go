@@ -14,6 +14,8 @@ type Images struct {
 	Rules *registries.Rules
 	// Direct says that pulls are to do without the agent, as far as containerd alone can follow the rules.
 	Direct bool
+	// Digest covers both, without the logins.
+	Digest string
 }
 
 // ReadImages reads that part of a snapshot alone. An input that is broken is an error.
@@ -42,6 +44,6 @@ func (r *reading) images(ctx context.Context) error {
 			return err
 		}
 	}
-	r.Images = &Images{Rules: rules, Direct: objects.Direct()}
+	r.Images = &Images{Rules: rules, Direct: objects.Direct(), Digest: objects.Digest()}
 	return nil
 }

@@ -93,7 +93,8 @@ func TestNullsAndUnknownFieldsStopNothing(t *testing.T) {
 		Cloud: snapshot.Cloud{Provider: "external", Config: []byte("a b")},
 	}, cluster.Settings)
 	assert.Equal(t, &snapshot.Token{Bearer: "token", CA: authority}, cluster.Bootstrap)
-	assert.Equal(t, &snapshot.Images{Rules: &registries.Rules{
+	assert.NotEmpty(t, cluster.Images.Digest)
+	assert.Equal(t, &snapshot.Images{Digest: cluster.Images.Digest, Rules: &registries.Rules{
 		Sources:  map[string]registries.Source{"s.example": {ByDigest: []string{"old.example", "new.example"}, ByTag: []string{"z.example", "a.example"}}},
 		Insecure: []string{"z.example"}, Blocked: []string{"b.example"}, Logins: map[string]registries.Login{},
 	}}, cluster.Images)
@@ -202,7 +203,7 @@ var inputs = []struct {
 	}},
 	{line: "name: trusted-ca", name: "trusted-ca", kept: []string{"ca-bundle.crt"}, garbled: []garbling{
 		{old: "$PEM", new: "hunter2", says: "no certificate"},
-		{old: `"true"}}, data`, new: `"false"}}, lost`, says: "lacks the label"},
+		{old: `"true"}}, data`, new: `"false"}}, lost`, says: "oc label --overwrite configmap"},
 	}},
 	{line: "$EXPORTER", name: names.ExporterTLSSecret, kept: []string{"tls.crt", "tls.key"}, quiet: []string{"deleted"}, garbled: []garbling{
 		{old: "$KEY", new: garbage, says: "oc delete secret"},
