@@ -54,7 +54,10 @@ func (p *pass) act(ctx context.Context, o *statemachine.Observation, step statem
 }
 
 func (p *pass) callAgent(ctx context.Context, o *statemachine.Observation, step statemachine.Step) {
-	call := session.Call{Agent: p.agent(), Request: p.request(o, step), Resumable: !o.Joined || step.Action == statemachine.Await}
+	// A request that restarts the kubelet notes the Node's heartbeat. Sent again after a cut, it would note the new
+	// kubelet's, and the host would wait minutes for another.
+	restartsKubelet := o.Report != nil && o.Report.RestartsKubelet
+	call := session.Call{Agent: p.agent(), Request: p.request(o, step), Resumable: !o.Joined && !restartsKubelet || step.Action == statemachine.Await}
 	if step.Action == statemachine.Apply || step.Action == statemachine.Await {
 		call.Uploads = p.uploads()
 	}

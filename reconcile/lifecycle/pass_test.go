@@ -18,6 +18,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/kube/drain"
 	"github.com/winch-operator/winch/internal/names"
@@ -82,6 +83,23 @@ func TestSuccessorDoesNotTakeTheOldKubeletsWord(t *testing.T) {
 	require.True(t, r.node().Spec.Unschedulable)
 	require.Equal(t, reason.WaitingForKubelet, r.record().Reason)
 	require.False(t, r.heartbeat().run().node().Spec.Unschedulable)
+}
+
+func TestANewHostsRestartedKubeletIsBelievedAfterACut(t *testing.T) {
+	r := newRig(t)
+	machine, stored := r.machine(), r.record()
+	stored.Applied, stored.Progress = record.Applied{}, statemachine.Progress{}
+	require.NoError(t, stored.Write(machine))
+	require.NoError(t, r.api.Update(t.Context(), machine))
+	r.editNode(func(node *corev1.Node) {
+		node.Spec.Taints = []corev1.Taint{{Key: names.StartupTaint, Effect: corev1.TaintEffectNoSchedule}}
+	})
+
+	r.cutsNextApply = true
+	r.startOperator(record.Fleet{}).release("new").runUntil(statemachine.Apply)
+	<-r.ended
+	require.Equal(t, "new", r.runs)
+	require.Empty(t, r.heartbeat().run().wait(time.Second).node().Spec.Taints)
 }
 
 func TestVerifyTimeout(t *testing.T) {

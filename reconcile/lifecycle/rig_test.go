@@ -63,6 +63,8 @@ type rig struct {
 	runs, previous       string
 	boots, podsAtRestart int
 	restartPending       bool
+	// cutsNextApply loses the answer to a change that was made.
+	cutsNextApply bool
 }
 
 func newRig(t *testing.T) *rig {
@@ -249,6 +251,10 @@ func (h fakeHost) Run(ctx context.Context, _ remote.Source, request hostspec.Req
 		h.runs, h.previous = wanted, h.runs
 	case applies && request.Proved == h.runs:
 		h.previous = ""
+	}
+	if request.Verb == hostspec.Apply && h.cutsNextApply {
+		h.cutsNextApply = false
+		return hostspec.Status{}, remote.ErrCut
 	}
 	status := hostspec.Status{
 		Identity: hostspec.Identity{NodeName: "win", BootID: fmt.Sprint("boot ", h.boots)}, Installed: true,
