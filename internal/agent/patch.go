@@ -16,16 +16,24 @@ import (
 // every change sets off a thorough pass.
 const patchFile = stateDir + `\patch.json`
 
+// batchLife is how long a batch waits for its turn before the server is asked whether it still offers it. It is longer
+// than a download may take.
+const batchLife = 6 * time.Hour
+
 // patchRun is all that is stored of a run.
 type patchRun struct {
 	hostspec.PatchStatus
 	// Boot is the one in which the stage began.
 	Boot string `json:"boot,omitempty"`
-	// Batches counts those that were installed, and Tries the starts of the installer for this one.
+	// Batches counts those that had their turn, and Tries the starts of the installer for this one.
 	Batches int `json:"batches,omitempty"`
 	Tries   int `json:"tries,omitempty"`
 	// Complete says that the installer ran to its end.
 	Complete bool `json:"complete,omitempty"`
+	// Taken has the IDs of the batch's updates that the installer then said it had installed.
+	Taken []string `json:"taken,omitempty"`
+	// Expires is when a batch that is still waiting for the order is given up.
+	Expires time.Time `json:"expires,omitzero"`
 	// Done has the IDs of the updates that were installed.
 	Done []string `json:"done,omitempty"`
 	// StalledSince is when the obstacle was first met.
@@ -33,11 +41,14 @@ type patchRun struct {
 }
 
 // during gives the run as it stands in a boot. An order to install ends with its boot, since the node may have been
-// opened meanwhile, and a download is no longer known to be needed.
-func (r patchRun) during(boot string) patchRun {
+// opened meanwhile, and a download is no longer known to be needed. Nor is one that has expired.
+func (r patchRun) during(boot string, now time.Time) patchRun {
 	switch {
+	case r.Stage == hostspec.Downloaded && r.Boot == boot && now.After(r.Expires):
+		// The search waits for an order, as the request may have been withdrawn.
+		r.Stage, r.Batch, r.Updates, r.Stalled = hostspec.Searching, "", nil, true
 	case r.Boot == boot:
-	case r.Stage == hostspec.RestartDue && r.Failure != "":
+	case r.Failure != "":
 		r.Stage = hostspec.Ended
 	case r.Stage == hostspec.RestartDue, r.Stage == hostspec.Installing:
 		r.Stage = hostspec.Verifying
@@ -57,7 +68,7 @@ func (h *host) readPatch() (run patchRun, err error) {
 	case err != nil:
 		return patchRun{}, wrap("reading "+patchFile, err)
 	case json.Unmarshal(data, &run) == nil:
-		return run.during(h.facts.BootID), nil
+		return run.during(h.facts.BootID, h.facts.Now), nil
 	default:
 		return patchRun{}, nil
 	}

@@ -145,6 +145,67 @@ func TestAnUpdateThatCannotBeVerifiedFailsInTheEnd(t *testing.T) {
 	assert.Regexp(t, firstUpdate+".*wuauserv is disabled", r.follow().Failure)
 }
 
+func TestAWithdrawnUpdateIsNeitherCountedNorProved(t *testing.T) {
+	t.Parallel()
+	for name, others := range map[string]int{"alone, it costs no restart": 0, "the rest of its batch is installed": 1} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := joined(t)
+			for range 1 + others {
+				r.OfferUpdate()
+			}
+			r.follow()
+			r.WithdrawUpdate(1)
+			r.ScanForUpdates()
+			done := r.patch()
+			assert.Equal(t, hostspec.PatchStatus{Run: "run", Stage: hostspec.Ended, Count: others}, done)
+			assert.Equal(t, []int{others, others}, []int{r.Show().UpdatesInstalled, r.Show().Reboots})
+		})
+	}
+}
+
+func TestAnUpdateWithdrawnBeforeItsInstallWasFinishedIsNotProved(t *testing.T) {
+	t.Parallel()
+	r := joined(t)
+	r.OfferUpdate()
+	r.PendRestart()
+	r.orderInstall(r.follow())
+	require.Equal(t, hostspec.RestartDue, r.follow().Stage)
+	r.WithdrawUpdate(1)
+	r.ScanForUpdates()
+	assert.Equal(t, hostspec.PatchStatus{Run: "run", Stage: hostspec.Ended}, r.patch())
+}
+
+func TestABatchThatHasWaitedLongIsSearchedForAgain(t *testing.T) {
+	t.Parallel()
+	r := joined(t)
+	r.OfferUpdate()
+	batch := r.follow().Batch
+	r.WithdrawUpdate(1)
+	r.OfferUpdate()
+	r.passTime(5 * time.Hour)
+	assert.Equal(t, batch, r.plan().Patch.Batch)
+	r.passTime(2 * time.Hour)
+	require.Empty(t, r.plan().Patch.Batch, "nothing to drain for")
+	assert.Regexp(t, `^"[^"]*KB5090002\)"$`, r.follow().Updates.String())
+	assert.Equal(t, 1, r.patch().Count)
+}
+
+func TestAnInstallThatTimesOutLastsUntilTheInstallerIsIdle(t *testing.T) {
+	t.Parallel()
+	r := joined(t, func(c *simhost.Config) { c.Knobs.InstallerBusy = true })
+	r.OfferUpdate()
+	r.orderInstall(r.follow())
+	for r.plan().Patch.Failure == "" {
+		time.Sleep(10 * time.Millisecond)
+	}
+	r.KillAgent()
+	require.Equal(t, hostspec.Installing, r.order(hostspec.PatchOrder{Run: "run"}, false, 300*time.Millisecond).Stage)
+	r.Tune(func(k *simhost.Knobs) { k.InstallerBusy = false })
+	require.Equal(t, hostspec.RestartDue, r.follow().Stage)
+	assert.Contains(t, r.patch().Failure, firstUpdate)
+}
+
 func TestADamagedRunStartsOver(t *testing.T) {
 	t.Parallel()
 	r := joined(t)

@@ -15,7 +15,7 @@ import (
 const (
 	searchLimit   = 30 * time.Minute
 	downloadLimit = 3 * time.Hour
-	// installLimit ends an install while health checks still leave the Machine out.
+	// installLimit is when an install counts as failed.
 	installLimit = 110 * time.Minute
 	// verifyPatience covers the time after a boot in which Windows Update does not answer yet.
 	verifyPatience = 10 * time.Minute
@@ -69,12 +69,14 @@ func (h *host) advancePatch(ctx context.Context) (run patchRun, err error) {
 		return run, err
 	}
 	next := run
-	switch run.Stage {
-	case hostspec.Searching:
+	switch {
+	case run.Stage == hostspec.Searching:
 		h.search(ctx, &next)
-	case hostspec.Downloading:
+	case run.Stage == hostspec.Downloading:
 		h.download(ctx, &next)
-	case hostspec.Installing:
+	case run.Stage == hostspec.Installing && run.Failure != "":
+		h.awaitInstaller(ctx, &next)
+	case run.Stage == hostspec.Installing:
 		h.install(ctx, &next)
 	default:
 		h.verify(ctx, &next)
@@ -120,22 +122,36 @@ func (h *host) download(ctx context.Context, run *patchRun) {
 		return
 	}
 	run.enter(hostspec.Downloaded)
-	run.Batch, run.Tries = rand.Text(), 0
+	run.Batch, run.Tries, run.Taken, run.Expires = rand.Text(), 0, nil, h.facts.Now.Add(batchLife)
 }
 
 func (h *host) install(ctx context.Context, run *patchRun) {
 	ctx, cancel := context.WithTimeout(ctx, installLimit)
 	defer cancel()
 	var results []UpdateResult
-	err := errors.New("the installer was cut short each time")
+	err := fmt.Errorf("%w each time", ErrCutShort)
 	if run.Tries <= maxAttempts {
 		results, err = h.sys.InstallUpdates(ctx, run.Updates.IDs())
+	}
+	if errors.Is(err, ErrCutShort) || errors.Is(err, context.DeadlineExceeded) {
+		// Only the caller has ended. The stage stays, and with it the node stays closed, while Windows may be at work.
+		run.Failure = hostspec.Text(failureOf("install", run.Updates, nil, err).Error())
+		return
 	}
 	run.enter(hostspec.RestartDue)
 	if errors.Is(err, ErrRestartFirst) {
 		return
 	}
-	run.Complete = len(results) == 0
+	offered := slices.DeleteFunc(run.Updates.IDs(), func(id string) bool { return slices.Contains(results, UpdateResult{ID: id, Code: NotOffered}) })
+	if len(offered) == 0 && run.Tries == 1 {
+		// Nothing has touched the host, so it needs no restart.
+		run.endBatch(nil)
+		return
+	}
+	results = slices.DeleteFunc(results, func(result UpdateResult) bool { return result.Code == NotOffered })
+	if run.Complete = len(results) == 0; run.Complete && err == nil {
+		run.Taken = slices.Concat(run.Taken, offered)
+	}
 	failed := slices.DeleteFunc(results, func(result UpdateResult) bool { return result.Code == needsAnotherDownload })
 	if err := failureOf("install", run.Updates, failed, err); err != nil {
 		run.Failure = hostspec.Text(err.Error())
@@ -144,6 +160,17 @@ func (h *host) install(ctx context.Context, run *patchRun) {
 			run.Stage = hostspec.Ended
 		}
 	}
+}
+
+// awaitInstaller follows an install that gave no answer. It has no limit, since neither a restart nor a pod is safe
+// in mid-install. If the installer never ends, the administrator's restart of the host ends the run.
+func (h *host) awaitInstaller(ctx context.Context, run *patchRun) {
+	if err := h.sys.AwaitInstaller(ctx); err != nil {
+		run.Obstacle = hostspec.Text(wrap("Windows could not tell whether it is still installing", err).Error())
+		sleep(ctx, thoroughInterval)
+		return
+	}
+	run.enter(hostspec.RestartDue)
 }
 
 // verify searches offline, since the node is closed meanwhile. The search for further updates follows while it serves.
@@ -162,11 +189,10 @@ func (h *host) verify(ctx context.Context, run *patchRun) {
 	case err != nil:
 		run.fail(err)
 	case len(lacking) == 0:
-		run.enter(hostspec.Searching)
-		run.Done, run.Batches = slices.Concat(run.Done, run.Updates.IDs()), run.Batches+1
-		run.Installed, run.Count, run.Batch, run.Updates = run.Batch, len(run.Done), "", nil
+		run.endBatch(h.installedOf(ctx, run))
 	case run.Tries < maxAttempts && (!run.Complete || servicing.RestartPending):
 		run.enter(hostspec.Downloaded)
+		run.Expires = h.facts.Now.Add(batchLife)
 	case run.Complete:
 		run.fail(h.explainRollback(ctx, lacking[0]))
 	default:
@@ -174,12 +200,31 @@ func (h *host) verify(ctx context.Context, run *patchRun) {
 	}
 }
 
+// installedOf picks from a batch that is no longer offered. A withdrawn update is not offered either, so each needs the
+// word of the installer or of the history.
+func (h *host) installedOf(ctx context.Context, run *patchRun) []string {
+	return slices.DeleteFunc(run.Updates.IDs(), func(id string) bool {
+		if slices.Contains(run.Taken, id) {
+			return false
+		}
+		code, known := h.lastResult(ctx, id)
+		return !known || code != 0
+	})
+}
+
+// lastResult takes a history that cannot be read for one that says nothing.
+func (h *host) lastResult(ctx context.Context, id string) (code UpdateCode, known bool) {
+	history, _ := h.sys.UpdateHistory(ctx)
+	if i := slices.IndexFunc(history, func(result UpdateResult) bool { return result.ID == id }); i >= 0 {
+		return history[i].Code, true
+	}
+	return 0, false
+}
+
 func (h *host) explainRollback(ctx context.Context, update hostspec.Update) error {
 	what := fmt.Sprintf("Windows undid %s as it restarted", hostspec.Updates{update})
-	// The rollback is news enough without its code.
-	history, _ := h.sys.UpdateHistory(ctx)
-	if i := slices.IndexFunc(history, func(result UpdateResult) bool { return result.ID == update.ID }); i >= 0 && history[i].Code != 0 {
-		return wrap(what, history[i].Code)
+	if code, _ := h.lastResult(ctx, update.ID); code != 0 {
+		return wrap(what, code)
 	}
 	return errors.New(what)
 }
@@ -191,6 +236,16 @@ func (h *host) stall(run *patchRun, obstacle error) {
 
 func (r *patchRun) enter(stage hostspec.PatchStage) {
 	r.Stage, r.Obstacle, r.StalledSince = stage, "", time.Time{}
+}
+
+// endBatch names the batch as installed only if all of it is, since other hosts take that as the trial of each update.
+func (r *patchRun) endBatch(installed []string) {
+	if len(installed) == len(r.Updates) {
+		r.Installed = r.Batch
+	}
+	r.enter(hostspec.Searching)
+	r.Done, r.Batches = slices.Concat(r.Done, installed), r.Batches+1
+	r.Count, r.Batch, r.Updates = len(r.Done), "", nil
 }
 
 func (r *patchRun) fail(failure error) {

@@ -16,16 +16,22 @@ type Updates interface {
 	// SearchUpdates lists the software updates that the host lacks, among them those that await a restart.
 	// Unless it is online, it asks no server and goes by what the last search learnt.
 	SearchUpdates(ctx context.Context, online bool) ([]Update, error)
-	// DownloadUpdates accepts the updates' licences and fetches them. It passes over one that the host no longer lacks.
+	// DownloadUpdates accepts the updates' licences and fetches them. One that it cannot find fails with NotOffered, and
+	// holds up no other.
 	DownloadUpdates(ctx context.Context, ids []string) (failed []UpdateResult, err error)
 	// InstallUpdates does the same and then installs them, or fails with ErrRestartFirst. It never restarts the host.
 	InstallUpdates(ctx context.Context, ids []string) (failed []UpdateResult, err error)
+	// AwaitInstaller returns once Windows' installer is idle. That carries on when a call is abandoned or cut short.
+	AwaitInstaller(ctx context.Context) error
 	// UpdateHistory gives the results of the latest installs, newest first.
 	UpdateHistory(ctx context.Context) ([]UpdateResult, error)
 }
 
 // ErrRestartFirst says that Windows installs nothing before its next boot.
 var ErrRestartFirst = errors.New("the host must restart first")
+
+// ErrCutShort says that a call ended without Windows' answer.
+var ErrCutShort = errors.New("the call of Windows Update was cut short")
 
 // Update is an update as a search finds it.
 type Update struct {
@@ -48,7 +54,11 @@ type UpdateCode uint32
 // needsAnotherDownload is no failure: the next try fetches the rest.
 const needsAnotherDownload UpdateCode = 0x8024200d
 
+// NotOffered is for an update that was withdrawn, superseded or installed since the search that found it.
+const NotOffered UpdateCode = 0x80240008
+
 var updateCodeHints = map[UpdateCode]string{
+	NotOffered: "it is no longer offered",
 	0x80070005: "access is denied",
 	0x80070070: "the disk is full",
 	0x80070422: "the service wuauserv is disabled",

@@ -44,7 +44,7 @@ type PatchStatus struct {
 	// Updates are those that are being downloaded or installed together. Batch names them once they are downloaded.
 	Updates Updates `json:"updates,omitempty"`
 	Batch   string  `json:"batch,omitempty"`
-	// Installed is the last batch that was verified, and Count the number of updates in all such.
+	// Installed is the last batch that was verified whole, and Count the number of updates that were installed.
 	Installed string `json:"installed,omitempty"`
 	Count     int    `json:"count,omitempty"`
 	// Failure says why the batch could not be installed.

@@ -27,10 +27,10 @@ var updatePromises = []promise{
 			assert.ErrorIs(t, err, context.Canceled, name)
 		}
 	}},
-	{name: "an update that the host does not lack is passed over", needs: realUpdates, check: func(t *testing.T, h host) {
+	{name: "an update that the host does not lack is reported as not offered", needs: realUpdates, check: func(t *testing.T, h host) {
 		failed, err := h.InstallUpdates(t.Context(), []string{noUpdate})
 		assert.NoError(t, err)
-		assert.Empty(t, failed)
+		assert.Equal(t, []agent.UpdateResult{{ID: noUpdate, Code: agent.NotOffered}}, failed)
 	}},
 	{name: "an update is found again offline, installs without restarting, and is lacking until the restart", needs: realUpdates, check: func(t *testing.T, h host) {
 		ids := installSecurityUpdate(t, h)
@@ -53,7 +53,7 @@ const noUpdate = "00000000-0000-4000-8000-000000000000"
 
 func callUpdates(ctx context.Context, h host) map[string]error {
 	return map[string]error{
-		"search": second(h.SearchUpdates(ctx, false)), "history": second(h.UpdateHistory(ctx)),
+		"search": second(h.SearchUpdates(ctx, false)), "history": second(h.UpdateHistory(ctx)), "await": h.AwaitInstaller(ctx),
 		"download": second(h.DownloadUpdates(ctx, []string{noUpdate})), "install": second(h.InstallUpdates(ctx, []string{noUpdate})),
 	}
 }

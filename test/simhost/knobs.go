@@ -21,6 +21,8 @@ type Knobs struct {
 	DownloadTime, InstallTime time.Duration
 	// These fail an online search, a download, an install, and the part of an install that is done at boot.
 	SearchError, DownloadError, InstallError, RollbackError agent.UpdateCode
+	// InstallerBusy has Windows' installer at work for longer than any caller waits, so that an install times out at once.
+	InstallerBusy bool
 	// UpdateServiceDisabled fails every call of Windows Update.
 	UpdateServiceDisabled bool
 	// BootKeys, when set, replace the authorized keys at each boot, as persistent user data does on AWS.

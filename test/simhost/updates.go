@@ -34,7 +34,11 @@ const (
 type update struct {
 	agent.Update
 	state updateState
+	// withdrawn is off the server. The host forgets it at its next online search.
+	withdrawn bool
 }
+
+func (u *update) lacking() bool { return u.state != offered && u.state != installed }
 
 // definitions are on offer on every host at all times, and are no security update.
 func definitions() *update {
@@ -60,6 +64,28 @@ func (h *Host) OfferUpdate(edits ...func(*agent.Update)) {
 	h.updates = append(h.updates, next)
 }
 
+// WithdrawUpdate takes the nth update that was offered off the server, as when it is superseded or declined.
+func (h *Host) WithdrawUpdate(n int) {
+	h.mu.Lock()
+	defer h.unlock()
+	h.updates[n].withdrawn = true
+}
+
+// ScanForUpdates is the online search that Windows makes by itself about once a day.
+func (h *Host) ScanForUpdates() {
+	h.mu.Lock()
+	defer h.unlock()
+	h.scan()
+}
+
+func (h *Host) scan() {
+	for _, u := range h.updates {
+		if u.state = max(u.state, found); u.withdrawn && u.state < staged {
+			u.state = offered
+		}
+	}
+}
+
 // callUpdates refuses a command of the agent, since that runs under a network logon.
 func (p *Process) callUpdates(ctx context.Context, act func(h *Host) error) error {
 	if err := ctx.Err(); err != nil {
@@ -82,11 +108,11 @@ func (p *Process) SearchUpdates(ctx context.Context, online bool) (lacking []age
 		if online && h.knobs.SearchError != 0 {
 			return h.knobs.SearchError
 		}
+		if online {
+			h.scan()
+		}
 		for _, u := range h.updates {
-			if online {
-				u.state = max(u.state, found)
-			}
-			if u.state != offered && u.state != installed {
+			if u.lacking() {
 				lacking = append(lacking, u.Update)
 			}
 		}
@@ -102,10 +128,20 @@ func (p *Process) DownloadUpdates(ctx context.Context, ids []string) ([]agent.Up
 
 // InstallUpdates implements agent.Updates.
 func (p *Process) InstallUpdates(ctx context.Context, ids []string) ([]agent.UpdateResult, error) {
-	if failed, err := p.DownloadUpdates(ctx, ids); err != nil || len(failed) > 0 {
+	failed, err := p.DownloadUpdates(ctx, ids)
+	if err != nil || slices.ContainsFunc(failed, func(result agent.UpdateResult) bool { return result.Code != agent.NotOffered }) {
 		return failed, err
 	}
 	return p.moveUpdates(ctx, ids, downloaded)
+}
+
+// AwaitInstaller implements agent.Updates.
+func (p *Process) AwaitInstaller(ctx context.Context) error {
+	var busy *bool
+	if err := p.callUpdates(ctx, func(h *Host) error { busy = &h.knobs.InstallerBusy; return nil }); err != nil {
+		return err
+	}
+	return p.await(ctx, func() bool { return !*busy })
 }
 
 // moveUpdates takes updates from one state to the next. If it is interrupted, it leaves nothing. A knob's error
@@ -113,12 +149,18 @@ func (p *Process) InstallUpdates(ctx context.Context, ids []string) ([]agent.Upd
 func (p *Process) moveUpdates(ctx context.Context, ids []string, from updateState) (failed []agent.UpdateResult, err error) {
 	var (
 		due     []*update
+		gone    []agent.UpdateResult
 		takes   *time.Duration
 		limit   time.Duration
 		failure agent.UpdateCode
 	)
 	err = p.callUpdates(ctx, func(h *Host) error {
 		due = slices.DeleteFunc(slices.Clone(h.updates), func(u *update) bool { return u.state != from || !slices.Contains(ids, u.ID) })
+		for _, id := range ids {
+			if !slices.ContainsFunc(h.updates, func(u *update) bool { return u.ID == id && u.lacking() }) {
+				gone = append(gone, agent.UpdateResult{ID: id, Code: agent.NotOffered})
+			}
+		}
 		kind := DownloadStarted
 		takes, failure = &h.knobs.DownloadTime, h.knobs.DownloadError
 		if from == downloaded {
@@ -127,6 +169,8 @@ func (p *Process) moveUpdates(ctx context.Context, ids []string, from updateStat
 		switch limit = *takes; {
 		case len(due) == 0:
 			return nil
+		case from == downloaded && h.knobs.InstallerBusy:
+			return context.DeadlineExceeded
 		case from == downloaded && h.restartPending:
 			return agent.ErrRestartFirst
 		case from == downloaded && len(due) > 1 && slices.ContainsFunc(due, func(u *update) bool { return u.Exclusive }):
@@ -139,8 +183,11 @@ func (p *Process) moveUpdates(ctx context.Context, ids []string, from updateStat
 		h.record(Event{Kind: kind, Subject: batch.String()})
 		return nil
 	})
-	if err != nil || len(due) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	if len(due) == 0 {
+		return gone, nil
 	}
 	if err := p.awaitAtMost(ctx, limit, func() bool { return *takes == 0 }); err != nil {
 		return nil, err
@@ -155,7 +202,7 @@ func (p *Process) moveUpdates(ctx context.Context, ids []string, from updateStat
 		}
 		return nil
 	})
-	return failed, err
+	return append(failed, gone...), err
 }
 
 // UpdateHistory implements agent.Updates.

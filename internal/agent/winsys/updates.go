@@ -25,6 +25,7 @@ const (
 	searchVerb   updateVerb = "search"
 	downloadVerb updateVerb = "download"
 	installVerb  updateVerb = "install"
+	awaitVerb    updateVerb = "await"
 	historyVerb  updateVerb = "history"
 )
 
@@ -56,6 +57,11 @@ func (s system) InstallUpdates(ctx context.Context, ids []string) ([]agent.Updat
 	return answer.Results, err
 }
 
+func (s system) AwaitInstaller(ctx context.Context) error {
+	_, err := s.callUpdates(ctx, updateCall{Verb: awaitVerb})
+	return err
+}
+
 func (s system) UpdateHistory(ctx context.Context) ([]agent.UpdateResult, error) {
 	answer, err := s.callUpdates(ctx, updateCall{Verb: historyVerb})
 	return answer.Results, err
@@ -76,7 +82,7 @@ func (s system) callUpdates(ctx context.Context, call updateCall) (answer update
 	case err != nil && ctx.Err() != nil:
 		return answer, fmt.Errorf("it did not answer in time: %w", ctx.Err())
 	case err != nil:
-		return answer, fmt.Errorf("call Windows Update: %w", err)
+		return answer, fmt.Errorf("%w: %w", agent.ErrCutShort, err)
 	case answer.RestartFirst:
 		return answer, agent.ErrRestartFirst
 	case answer.Error != "":
@@ -106,6 +112,8 @@ func (c updateCall) answer(create creator) (answer updateAnswer) {
 			answer.Results, err = session.fetch(c.IDs, false)
 		case installVerb:
 			answer.Results, err = session.fetch(c.IDs, true)
+		case awaitVerb:
+			session.idleInstaller()
 		case historyVerb:
 			answer.Results = session.history()
 		default:

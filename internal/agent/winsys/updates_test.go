@@ -107,8 +107,9 @@ func TestWindowsUpdateIsCalledAsItsReferenceSays(t *testing.T) {
 		a := newUpdateAgent(offer("a", 0), offer("other", 0), offer("b", 0))
 		assert.Zero(t, updateCall{Verb: downloadVerb, IDs: []string{"a"}}.answer(a.create))
 		assert.Equal(t, []string{"Download a"}, a.done)
-		assert.Zero(t, install.answer(a.create))
-		assert.Zero(t, updateCall{Verb: installVerb, IDs: []string{"gone"}}.answer(a.create))
+		gone := updateAnswer{Results: []agent.UpdateResult{{ID: "gone", Code: agent.NotOffered}}}
+		assert.Equal(t, gone, updateCall{Verb: installVerb, IDs: []string{"a", "gone", "b"}}.answer(a.create))
+		assert.Equal(t, gone, updateCall{Verb: installVerb, IDs: []string{"gone"}}.answer(a.create))
 		assert.Equal(t, []string{"Download a", "Download b", "Install a", "Install b"}, a.done)
 		assert.Equal(t, []any{false, true, false}, []any{a.searcher["Online"], a.installer["ForceQuiet"], a.installer["AllowSourcePrompts"]})
 	})
@@ -125,6 +126,12 @@ func TestWindowsUpdateIsCalledAsItsReferenceSays(t *testing.T) {
 		})
 		assert.True(t, install.answer(a.create).RestartFirst)
 		assert.Equal(t, []string{"Download a"}, a.done)
+	})
+	t.Run("a wait for the installer lasts while it is busy", func(t *testing.T) {
+		a := newUpdateAgent()
+		a.installer["IsBusy"] = call(func([]any) any { a.installer["IsBusy"] = false; return true })
+		assert.Zero(t, updateCall{Verb: awaitVerb}.answer(a.create))
+		assert.Equal(t, false, a.installer["IsBusy"])
 	})
 	t.Run("the history has the installs", func(t *testing.T) {
 		a, history := newUpdateAgent(), updateCall{Verb: historyVerb}

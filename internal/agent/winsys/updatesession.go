@@ -75,9 +75,18 @@ func (s updateSession) id(owner *ole.IDispatch, identity string) string {
 func (s updateSession) fetch(ids []string, install bool) ([]agent.UpdateResult, error) {
 	updates, err := s.search(false)
 	updates = slices.DeleteFunc(updates, func(update *ole.IDispatch) bool { return !slices.Contains(ids, s.id(update, "Identity")) })
-	// Windows takes an empty collection for an error.
-	if err != nil || len(updates) == 0 {
+	if err != nil {
 		return nil, err
+	}
+	var gone []agent.UpdateResult
+	for _, id := range ids {
+		if !slices.ContainsFunc(updates, func(update *ole.IDispatch) bool { return s.id(update, "Identity") == id }) {
+			gone = append(gone, agent.UpdateResult{ID: id, Code: agent.NotOffered})
+		}
+	}
+	// Windows takes an empty collection for an error.
+	if len(updates) == 0 {
+		return gone, nil
 	}
 	for _, update := range updates {
 		if !s.flag(update, "EulaAccepted") {
@@ -89,18 +98,24 @@ func (s updateSession) fetch(ids []string, install bool) ([]agent.UpdateResult, 
 		failed = s.run(s.object(s.session, ole.DISPATCH_METHOD, "CreateUpdateDownloader"), "Download", missing)
 	}
 	if !install || len(failed) > 0 {
-		return failed, nil
+		return append(failed, gone...), nil
 	}
-	installer := s.object(s.session, ole.DISPATCH_METHOD, "CreateUpdateInstaller")
-	for s.flag(installer, "IsBusy") {
-		time.Sleep(time.Second)
-	}
+	installer := s.idleInstaller()
 	if s.flag(installer, "RebootRequiredBeforeInstallation") {
 		return nil, agent.ErrRestartFirst
 	}
 	s.put(installer, "AllowSourcePrompts", false)
 	s.put(installer, "ForceQuiet", true)
-	return s.run(installer, "Install", updates), nil
+	return append(s.run(installer, "Install", updates), gone...), nil
+}
+
+// idleInstaller waits for any install on the host to end.
+func (s updateSession) idleInstaller() *ole.IDispatch {
+	installer := s.object(s.session, ole.DISPATCH_METHOD, "CreateUpdateInstaller")
+	for s.flag(installer, "IsBusy") {
+		time.Sleep(time.Second)
+	}
+	return installer
 }
 
 // run has a downloader or an installer work on some updates, and gives those that failed.
