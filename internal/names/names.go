@@ -20,6 +20,9 @@ const (
 	UpstreamDaemon = "windows-instance-config-daemon"
 )
 
+// UpstreamServicesPrefix starts the names of the ConfigMaps from which upstream's daemon takes its services and the proxy.
+const UpstreamServicesPrefix = "windows-services-"
+
 // Objects that users make or name.
 const (
 	PrivateKeySecret = "cloud-private-key"

@@ -3,6 +3,7 @@ package takeover
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
@@ -24,18 +25,31 @@ type revoker struct {
 	namespace string
 }
 
-// setupToken deletes the token that upstream gave to all its hosts, once Winch has adopted every Windows node. Until
-// then a host needs it to bring its services up after a boot.
+// servicesIndex finds upstream's ConfigMaps of services without a walk over every host's record.
+const servicesIndex = "upstreamServices"
+
+func indexServices(object client.Object) []string {
+	if strings.HasPrefix(object.GetName(), names.UpstreamServicesPrefix) {
+		return []string{"true"}
+	}
+	return nil
+}
+
+// setupToken deletes the token that upstream gave to all its hosts, and its ConfigMaps of services, which hold the proxy's
+// password, once Winch has adopted every Windows node. Until then a host needs both to bring its services up after a boot.
 func setupToken(mgr ctrl.Manager, namespace string) error {
+	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &corev1.ConfigMap{}, servicesIndex, indexServices); err != nil {
+		return err
+	}
 	return controllers.Singleton(mgr, "upstreamtoken",
 		&corev1.Secret{}, &appsv1.Deployment{}, &corev1.Node{}, &machinev1beta1.Machine{}, &corev1.ConfigMap{},
 	).Complete(controllers.Quiet(revoker{mgr.GetClient(), namespace}.reconcile))
 }
 
 func (r revoker) reconcile(ctx context.Context) (time.Duration, error) {
-	var token corev1.Secret
-	if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: names.UpstreamDaemon}, &token); err != nil {
-		return 0, client.IgnoreNotFound(err)
+	leftovers, err := r.leftovers(ctx)
+	if len(leftovers) == 0 || err != nil {
+		return 0, err
 	}
 	if _, installed, err := upstream.Find(ctx, r.client, r.namespace); installed || err != nil {
 		return 0, err
@@ -43,11 +57,29 @@ func (r revoker) reconcile(ctx context.Context) (time.Duration, error) {
 	if done, err := r.allAdopted(ctx); !done || err != nil {
 		return 0, err
 	}
-	if err := r.client.Delete(ctx, &token); err != nil {
-		return 0, client.IgnoreNotFound(err)
+	for _, object := range leftovers {
+		if err := r.client.Delete(ctx, object); client.IgnoreNotFound(err) != nil {
+			return 0, err
+		}
+		log.FromContext(ctx).Info("Deleted credentials that upstream left", "object", object.GetName())
 	}
-	log.FromContext(ctx).Info("Deleted upstream's shared token", "secret", token.Name)
 	return 0, nil
+}
+
+// leftovers gives the token last, so that its absence shows that all are gone.
+func (r revoker) leftovers(ctx context.Context) (objects []client.Object, err error) {
+	var services corev1.ConfigMapList
+	if err := r.client.List(ctx, &services, client.InNamespace(r.namespace), client.MatchingFields{servicesIndex: "true"}); err != nil {
+		return nil, err
+	}
+	for i := range services.Items {
+		objects = append(objects, &services.Items[i])
+	}
+	var token corev1.Secret
+	if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.namespace, Name: names.UpstreamDaemon}, &token); err != nil {
+		return objects, client.IgnoreNotFound(err)
+	}
+	return append(objects, &token), nil
 }
 
 func (r revoker) allAdopted(ctx context.Context) (bool, error) {

@@ -74,6 +74,7 @@ func TestUpstreamsNodesAreAdoptedInPlace(t *testing.T) {
 
 	w.step("upstream's daemon, token and user data are gone", func(w world) {
 		w.until("the token to be deleted", func() bool { return w.secretNamed(sandbox.Namespace, daemon).UID == "" })
+		require.NotContains(w.t, w.kubectl("get", "configmaps", "-n", sandbox.Namespace), "windows-services-")
 		for _, host := range hosts {
 			shown := host.Show()
 			require.NotContains(w.t, shown.Services, daemon)

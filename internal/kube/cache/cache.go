@@ -65,7 +65,7 @@ func concerns(namespace string, object runtime.Object) bool {
 	case *corev1.Secret:
 		return isKnown(object.Name) || object.Type == names.SetupSecretType
 	case *corev1.ConfigMap:
-		return isKnown(object.Name)
+		return isKnown(object.Name) || strings.HasPrefix(object.Name, names.UpstreamServicesPrefix)
 	case *corev1.Namespace:
 		return object.Name == namespace || object.Name == names.ClusterAPINamespace
 	}

@@ -55,3 +55,7 @@ func TestOnlyLinuxNodesLoseTheirDetails(t *testing.T) {
 		assert.Equal(t, want, got)
 	}
 }
+
+func TestUpstreamsServicesAreCachedSoThatTheyCanBeDeleted(t *testing.T) {
+	assert.True(t, concerns("win-ops", &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "windows-services-10.21.1-abc"}}))
+}
