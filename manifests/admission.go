@@ -9,6 +9,7 @@ import (
 	"io/fs"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -43,7 +44,7 @@ func Admission(namespace string) ([]*unstructured.Unstructured, error) {
 			}
 			if IsAdmission(object.GroupVersionKind()) {
 				objects = append(objects, object)
-				if err := pointWebhooksAt(namespace, object); err != nil {
+				if err := pointAt(namespace, object); err != nil {
 					return nil, err
 				}
 			}
@@ -52,7 +53,12 @@ func Admission(namespace string) ([]*unstructured.Unstructured, error) {
 	return objects, nil
 }
 
-func pointWebhooksAt(namespace string, object *unstructured.Unstructured) error {
+// pointAt does what kustomize does for an overlay's namespace.
+func pointAt(namespace string, object *unstructured.Unstructured) error {
+	selected := []string{"spec", "matchResources", "namespaceSelector", "matchLabels", corev1.LabelMetadataName}
+	if _, found, _ := unstructured.NestedString(object.Object, selected...); found {
+		return unstructured.SetNestedField(object.Object, namespace, selected...)
+	}
 	webhooks, _ := object.Object["webhooks"].([]any)
 	for _, webhook := range webhooks {
 		if err := unstructured.SetNestedField(webhook.(map[string]any), namespace, "clientConfig", "service", "namespace"); err != nil {

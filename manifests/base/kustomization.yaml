@@ -11,6 +11,8 @@ resources:
   - webhooks.yaml
   - monitoring.yaml
   - azure.yaml
+configurations:
+  - kustomize/fields.yaml
 images:
   - name: ghcr.io/winch-operator/winch
     newTag: 0.2.0

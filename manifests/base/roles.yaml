@@ -165,6 +165,10 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [serviceaccounts/token], resourceNames: [winch-logs]}
+  matchConditions:
+    # OpenShift makes a pull Secret for every account. Its token is no ticket, and neither role can read it.
+    - name: not-for-the-pull-secret
+      expression: request.userInfo.?username.orValue('') != 'system:serviceaccount:openshift-infra:serviceaccount-pull-secrets-controller'
   validations:
     - expression: >-
         dyn(object).spec.?audiences.orValue([]).size() == 1 && dyn(object).spec.audiences[0].startsWith('winch:/') &&
@@ -178,4 +182,9 @@ metadata:
   name: winch-logs
 spec:
   policyName: winch-logs
+  matchResources:
+    # kustomize/fields.yaml has this follow an overlay's namespace.
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: openshift-windows-machine-config-operator
   validationActions: [Deny]

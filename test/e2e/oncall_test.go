@@ -132,11 +132,15 @@ func TestOnCall(t *testing.T) {
 		}
 		token := func(line string) string { return w.kubectl(strings.Fields("create token --duration 10m " + line)...) }
 		w.kubectl("create", "serviceaccount", "winch-logs", "-n", "default")
+		// The policy for tickets holds neither another namespace nor the maker of pull Secrets.
+		token("winch-logs -n default")
+		pullToken := token("winch-logs --as-group system:masters --as system:serviceaccount:openshift-infra:serviceaccount-pull-secrets-controller" + own)
 		for what, sent := range map[string][2]string{
 			"no ticket":                   {"X-Remote-User", "system:admin"},
 			"a made-up one":               {"Winch-Ticket", "ticket"},
 			"a pod's own token":           {"Winch-Ticket", token("default -n default")},
 			"an account of the same name": {"Winch-Ticket", token("winch-logs -n default --audience winch:" + path)},
+			"the pull Secret's token":     {"Winch-Ticket", pullToken},
 			"another account":             {"Winch-Ticket", token("winch --audience winch:" + path + own)},
 			"another request's ticket":    {"Winch-Ticket", token("winch-logs --audience winch:/hosts/other" + own)},
 		} {

@@ -34,6 +34,7 @@ func TestAnotherNamespaceLeavesNoTraceOfTheDefault(t *testing.T) {
 	out := build(t, "manifests/examples/namespace")
 	assert.NotContains(t, out, names.DefaultNamespace)
 	assert.Regexp(t, `kind: ServiceAccount\n +name: winch\n +namespace: openshift-winch\n`, out)
+	assert.Contains(t, out, "kubernetes.io/metadata.name: openshift-winch\n  policyName: winch-logs\n")
 	assert.Regexp(t, `name: prometheus-k8s\n +namespace: openshift-monitoring\n`, out)
 }
 
