@@ -132,7 +132,7 @@ func collectHosts(out chan<- prometheus.Metric, hosts []inventory.Host) {
 		if id := (identity{host.Name, string(host.Kind)}); !seen[id] {
 			seen[id] = true
 			out <- gauge(timeInStateMetric, time.Since(host.Since).Seconds(), id.name, id.kind, host.Pool, state, why, string(host.Condition()))
-			collectWindows(out, host.Windows, id.name, id.kind)
+			collectWindows(out, host.Windows, id.name, id.kind, host.Pool)
 		}
 	}
 	for group, count := range counts {

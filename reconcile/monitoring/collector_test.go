@@ -75,10 +75,10 @@ func TestMetricsDescribeTheRecords(t *testing.T) {
 		"winch_hosts default UpToDate Ready": 1, "winch_hosts web UpToDate Ready": 1, "winch_hosts default Unreachable Deleting": 2,
 		"winch_hosts_outdated default": 0, "winch_hosts_outdated web": 1, "winch_hosts_on_old_key": 1,
 		"winch_rollout_halted web": 1, "winch_rollout_paused": 0, "winch_payload_minor_versions_behind": 2,
-		"winch_kubelet_minor_versions_behind":             1,
-		"winch_host_windows_revision 20348 a Listed 2022": 2700, "winch_host_restart_pending a Listed": 1,
-		"winch_host_last_update_timestamp_seconds a Listed": 1700000000,
+		"winch_kubelet_minor_versions_behind":                     1,
+		"winch_host_windows_revision 20348 a Listed default 2022": 2700, "winch_host_restart_pending a Listed default": 1,
+		"winch_host_last_update_timestamp_seconds a Listed default": 1700000000,
 	})
-	assert.NotContains(t, values, "winch_host_restart_pending b Listed", "it has not reported")
+	assert.NotContains(t, values, "winch_host_restart_pending b Listed default", "it has not reported")
 	assert.GreaterOrEqual(t, values["winch_host_state_seconds trouble listed-again Listed default Unreachable Deleting"], time.Hour.Seconds())
 }

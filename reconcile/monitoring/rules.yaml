@@ -112,7 +112,7 @@ groups:
   # The comparison with other hosts also catches one that has no record of any update.
   - alert: WinchHostUnpatched
     expr: |
-      max by (host) (
+      max by (host, pool) (
         time() - winch_host_last_update_timestamp_seconds > 45 * 86400
         or winch_host_restart_pending == 1
         or winch_host_windows_revision < on (build) group_left max by (build) (winch_host_windows_revision)

@@ -6,21 +6,21 @@ tests:
   interval: 1h
   input_series:
   - {series: 'up{job="winch-metrics"}', values: 1x170}
-  - {series: 'winch_host_windows_revision{host="current",build="20348"}', values: 2800x170}
-  - {series: 'winch_host_windows_revision{host="trails",build="20348"}', values: 2700x170}
-  - {series: 'winch_host_windows_revision{host="caught-up",build="20348"}', values: 2700x100 2800x70}
-  - {series: 'winch_host_windows_revision{host="other-release",build="26100"}', values: 1742x170}
-  - {series: 'winch_host_restart_pending{host="current"}', values: 0x170}
-  - {series: 'winch_host_restart_pending{host="pending"}', values: 1x170}
-  - {series: 'winch_host_last_update_timestamp_seconds{host="current"}', values: -3456000x170}
-  - {series: 'winch_host_last_update_timestamp_seconds{host="old"}', values: -3974400x170}
+  - {series: 'winch_host_windows_revision{host="current",pool="web",build="20348"}', values: 2800x170}
+  - {series: 'winch_host_windows_revision{host="trails",pool="web",build="20348"}', values: 2700x170}
+  - {series: 'winch_host_windows_revision{host="caught-up",pool="web",build="20348"}', values: 2700x100 2800x70}
+  - {series: 'winch_host_windows_revision{host="other-release",pool="web",build="26100"}', values: 1742x170}
+  - {series: 'winch_host_restart_pending{host="current",pool="web"}', values: 0x170}
+  - {series: 'winch_host_restart_pending{host="pending",pool="web"}', values: 1x170}
+  - {series: 'winch_host_last_update_timestamp_seconds{host="current",pool="web"}', values: -3456000x170}
+  - {series: 'winch_host_last_update_timestamp_seconds{host="old",pool="web"}', values: -3974400x170}
   promql_expr_test:
-  - expr: count by (alertname, host) (ALERTS{alertstate="firing"})
+  - expr: count by (alertname, host, pool) (ALERTS{alertstate="firing"})
     eval_time: 6d23h
     exp_samples: []
-  - expr: count by (alertname, host) (ALERTS{alertstate="firing"})
+  - expr: count by (alertname, host, pool) (ALERTS{alertstate="firing"})
     eval_time: 7d1h
     exp_samples:
-    - {labels: '{alertname="WinchHostUnpatched",host="trails"}', value: 1}
-    - {labels: '{alertname="WinchHostUnpatched",host="pending"}', value: 1}
-    - {labels: '{alertname="WinchHostUnpatched",host="old"}', value: 1}
+    - {labels: '{alertname="WinchHostUnpatched",host="trails",pool="web"}', value: 1}
+    - {labels: '{alertname="WinchHostUnpatched",host="pending",pool="web"}', value: 1}
+    - {labels: '{alertname="WinchHostUnpatched",host="old",pool="web"}', value: 1}
