@@ -231,3 +231,19 @@ func TestEverythingIsReadWhileTheAgentIsAtWorkAndHoldsNoSecret(t *testing.T) {
 		}
 	})
 }
+
+func TestEverythingHoldsNeitherASetupScriptNorItsHash(t *testing.T) {
+	const script = "# hunter2hunter2\nexit 0"
+	hash := hashOf([]byte(script))
+	r := newRig(t)
+	r.setUp(r.spec.Core.Revision, script)
+	r.join()
+	r.write(kubeletLog, "saw "+hash+".ps1\n")
+	texts, _ := r.ask(hostspec.Query{Subject: hostspec.Everything, Tail: hostspec.AllLines})
+	assert.Contains(t, texts["spec.json"], `"name": "a"`)
+	for file, text := range texts {
+		assert.NotContains(t, text, hash, file)
+		assert.NotContains(t, text, "hunter2", file)
+		assert.NotContains(t, text, `"script"`, file)
+	}
+}
