@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/winch-operator/winch/api/v1alpha1"
 	"github.com/winch-operator/winch/internal/cli/derive"
 	"github.com/winch-operator/winch/internal/cli/words"
 	"github.com/winch-operator/winch/internal/host/inventory"
@@ -22,6 +24,7 @@ import (
 	"github.com/winch-operator/winch/internal/rules/finding"
 	"github.com/winch-operator/winch/internal/rules/machineset"
 	"github.com/winch-operator/winch/internal/rules/pool"
+	"github.com/winch-operator/winch/internal/spec/render"
 )
 
 func (a *app) machineSetCommand() *cobra.Command {
@@ -40,14 +43,18 @@ func (a *app) machineSetCommand() *cobra.Command {
 			options.Name, options.Image = strings.TrimSpace(strings.Join(args, "")), strings.TrimSpace(options.Image)
 			options.Windows = strings.TrimSpace(options.Windows)
 			given := command.Flags().Changed
-			if healthCheck && options.Name != "" && !slices.ContainsFunc([]string{"from", "image", "windows", "instance-type", "replicas"}, given) {
+			if healthCheck && options.Name != "" && !slices.ContainsFunc([]string{"from", "image", "windows", "instance-type", "replicas", "pool"}, given) {
 				var set machinev1beta1.MachineSet
 				if err := c.Get(ctx, client.ObjectKey{Namespace: names.MachineAPINamespace, Name: options.Name}, &set); client.IgnoreNotFound(err) != nil {
 					return err
 				}
 				if inventory.ManagedSet(&set) {
 					say(a.ErrOut, "MachineSet %s exists, so this is only its health check", set.Name)
-					return output.encode(a.Out, healthCheckOf(&set))
+					check, err := healthCheckOf(ctx, c, &set)
+					if err != nil {
+						return err
+					}
+					return output.encode(a.Out, check)
 				}
 			}
 			set, err := a.deriveMachineSet(ctx, c, canonical(from), options, given("replicas"))
@@ -58,7 +65,11 @@ func (a *app) machineSetCommand() *cobra.Command {
 			if !healthCheck {
 				return output.encode(a.Out, document)
 			}
-			return output.encodeAll(a.Out, document, healthCheckOf(set))
+			check, err := healthCheckOf(ctx, c, set)
+			if err != nil {
+				return err
+			}
+			return output.encodeAll(a.Out, document, check)
 		}),
 	}
 	output.bind(command)
@@ -82,9 +93,29 @@ type manifest[Spec any] struct {
 	Spec     Spec              `json:"spec"`
 }
 
-func healthCheckOf(set *machinev1beta1.MachineSet) manifest[machinev1beta1.MachineHealthCheckSpec] {
-	check := derive.HealthCheck(set)
-	return manifest[machinev1beta1.MachineHealthCheckSpec]{check.TypeMeta, check.ObjectMeta, check.Spec}
+func healthCheckOf(ctx context.Context, c *connection, set *machinev1beta1.MachineSet) (*manifest[machinev1beta1.MachineHealthCheckSpec], error) {
+	chosen, err := findPool(ctx, c, machineset.Pool(set))
+	if err != nil {
+		return nil, err
+	}
+	var setup time.Duration
+	if chosen != nil {
+		setup = render.SetupTime(&chosen.Spec)
+	}
+	check := derive.HealthCheck(set, setup)
+	return &manifest[machinev1beta1.MachineHealthCheckSpec]{check.TypeMeta, check.ObjectMeta, check.Spec}, nil
+}
+
+// findPool gives nil for a default pool that has no object, or none that this user can see.
+func findPool(ctx context.Context, c *connection, name string) (*v1alpha1.WindowsPool, error) {
+	pools, err := pool.List(ctx, c)
+	if err != nil && (name != names.DefaultPool || !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err)) {
+		return nil, err
+	}
+	if pools[name] == nil && name != names.DefaultPool {
+		return nil, fmt.Errorf("there is no WindowsPool %q, so its labels, taints and setup steps are not known: apply it first; `oc get windowspools` lists them", name)
+	}
+	return pools[name], nil
 }
 
 func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, options derive.Options, rescale bool) (*machinev1beta1.MachineSet, error) {
@@ -97,12 +128,10 @@ func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, 
 	if err := c.List(ctx, &sets, client.InNamespace(names.MachineAPINamespace)); err != nil {
 		return nil, err
 	}
-	pools, err := pool.List(ctx, c)
-	if err != nil && (options.Pool != "" || !meta.IsNoMatchError(err) && !apierrors.IsForbidden(err)) {
+	options.Pool = names.Pool(canonical(options.Pool))
+	chosen, err := findPool(ctx, c, options.Pool)
+	if err != nil {
 		return nil, err
-	}
-	if options.Pool = names.Pool(canonical(options.Pool)); pools[options.Pool] == nil && options.Pool != names.DefaultPool {
-		return nil, fmt.Errorf("there is no WindowsPool %q, so its labels and taints are not known: apply it first; `oc get windowspools` lists them", options.Pool)
 	}
 	var refused error
 	for _, source := range sets.Items {
@@ -113,7 +142,7 @@ func (a *app) deriveMachineSet(ctx context.Context, c *connection, from string, 
 		if err != nil {
 			return nil, err
 		}
-		if chosen := pools[options.Pool]; chosen != nil {
+		if chosen != nil {
 			pool.TellAutoscaler(set, chosen)
 		}
 		i := slices.IndexFunc(sets.Items, func(other machinev1beta1.MachineSet) bool { return other.Name == set.Name })

@@ -79,6 +79,18 @@ func TestAHealthCheckComesWithANewMachineSetOrAloneAndSatisfiesTheDoctor(t *test
 	w.ok("doctor")
 }
 
+func TestAHealthCheckAllowsForThePoolsSetupSteps(t *testing.T) {
+	w := healthyWorld(t)
+	var check machinev1beta1.MachineHealthCheck
+	require.NoError(t, yaml.UnmarshalStrict(w.stdout("machineset", "win", "--health-check"), &check))
+	w.create(&check)
+	w.pool("default", "setup: [{name: a, secret: a, timeout: 2h}, {name: b, secret: b}]", 0)
+	assert.Contains(t, string(w.stdout("machineset", "win", "--health-check")), "nodeStartupTimeout: 2h40m0s\n")
+	var out screen
+	w.run(t.Context(), &out, &screen{}, "oc-winch", "doctor", "-o", "json")
+	assert.Regexp(t, `(?s)nodeStartupTimeout is 30m.*at least 150m`, out.String())
+}
+
 func TestDerivingKeepsUnknownFieldsAndPassesOverUnsuitablePools(t *testing.T) {
 	w := withWorkers(t, configv1.GCPPlatformType)
 	rewrite := func(set *machinev1beta1.MachineSet, from, to string) {

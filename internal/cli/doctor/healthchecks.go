@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -19,6 +20,9 @@ import (
 	"github.com/winch-operator/winch/internal/host/inventory"
 	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/rules/machineset"
+	"github.com/winch-operator/winch/internal/rules/pool"
+	"github.com/winch-operator/winch/internal/spec/render"
 )
 
 const (
@@ -35,15 +39,22 @@ func (c *checker) healthChecks(ctx context.Context) error {
 	if err := c.List(ctx, &checks, client.InNamespace(names.MachineAPINamespace)); err != nil && !meta.IsNoMatchError(err) {
 		return err
 	}
-	machines, err := c.windowsMachineLabels(ctx)
+	machines, err := c.windowsMachines(ctx)
 	if err != nil {
+		return err
+	}
+	pools, err := pool.List(ctx, c.Client)
+	if err != nil && !meta.IsNoMatchError(err) {
 		return err
 	}
 	for _, check := range checks.Items {
 		// Machine API ignores a check whose selector it cannot read.
 		selector, err := metav1.LabelSelectorAsSelector(&check.Spec.Selector)
-		if err == nil && slices.ContainsFunc(machines, func(machine labels.Set) bool { return selector.Matches(machine) }) {
-			c.timeouts(&check)
+		if err != nil {
+			continue
+		}
+		if covered := slices.DeleteFunc(slices.Clone(machines), func(m windowsMachine) bool { return !selector.Matches(m.labels) }); len(covered) > 0 {
+			c.timeouts(&check, longestSetup(covered, pools))
 			c.exclusion(&check, selector, machines)
 		}
 	}
@@ -51,30 +62,44 @@ func (c *checker) healthChecks(ctx context.Context) error {
 	return nil
 }
 
-// windowsMachineLabels gives the labels of the Windows Machines that exist, and of those that a MachineSet may make.
-func (c *checker) windowsMachineLabels(ctx context.Context) ([]labels.Set, error) {
-	var all []labels.Set
+type windowsMachine struct {
+	labels labels.Set
+	pool   string
+}
+
+func longestSetup(machines []windowsMachine, pools pool.Pools) (longest time.Duration) {
+	for _, machine := range machines {
+		if object := pools[machine.pool]; object != nil {
+			longest = max(longest, render.SetupTime(&object.Spec))
+		}
+	}
+	return longest
+}
+
+// windowsMachines gives the Windows Machines that exist, and those that a MachineSet may make.
+func (c *checker) windowsMachines(ctx context.Context) ([]windowsMachine, error) {
+	var all []windowsMachine
 	for _, host := range c.Hosts {
 		if host.Kind == source.Machine {
-			all = append(all, labels.Set(host.Object.GetLabels()))
+			all = append(all, windowsMachine{host.Object.GetLabels(), host.Pool})
 		}
 	}
 	sets, err := c.listMachineSets(ctx)
 	for _, set := range sets {
 		if inventory.ManagedSet(&set) {
-			all = append(all, labels.Set(set.Spec.Template.Labels))
+			all = append(all, windowsMachine{set.Spec.Template.Labels, machineset.Pool(&set)})
 		}
 	}
 	return all, err
 }
 
-func (c *checker) exclusion(check *machinev1beta1.MachineHealthCheck, selector labels.Selector, machines []labels.Set) {
+func (c *checker) exclusion(check *machinev1beta1.MachineHealthCheck, selector labels.Selector, machines []windowsMachine) {
 	// OpenShift's own check for spot instances waits only for the cloud's notice, which no restart brings.
 	seesRestarts := slices.ContainsFunc(check.Spec.UnhealthyConditions, func(condition machinev1beta1.UnhealthyCondition) bool {
 		return condition.Type != "Terminating"
 	})
-	selectsDisrupted := slices.ContainsFunc(machines, func(machine labels.Set) bool {
-		return selector.Matches(labels.Merge(machine, labels.Set{names.DisruptedLabel: "true"}))
+	selectsDisrupted := slices.ContainsFunc(machines, func(machine windowsMachine) bool {
+		return selector.Matches(labels.Merge(machine.labels, labels.Set{names.DisruptedLabel: "true"}))
 	})
 	if !seesRestarts || !selectsDisrupted {
 		return
@@ -87,16 +112,16 @@ func (c *checker) exclusion(check *machinev1beta1.MachineHealthCheck, selector l
 			check.Name, check.Namespace, expressions))
 }
 
-func (c *checker) timeouts(check *machinev1beta1.MachineHealthCheck) {
+func (c *checker) timeouts(check *machinev1beta1.MachineHealthCheck, setup time.Duration) {
 	tooShort := func(field string, timeout, needed time.Duration, during string) {
 		c.report(Fail,
 			fmt.Sprintf("MachineHealthCheck %s: %s is %s, so it may delete a Windows Machine during a %s", check.Name, field, timeout, during),
 			fmt.Sprintf("Set it to at least %.0fm with `oc edit machinehealthchecks.machine.openshift.io %s -n %s`, or narrow its selector.",
-				needed.Minutes(), check.Name, check.Namespace))
+				math.Ceil(needed.Minutes()), check.Name, check.Namespace))
 	}
 	// Zero turns this timeout off.
-	if startup := ptr.Deref(check.Spec.NodeStartupTimeout, metav1.Duration{Duration: defaultStartupTimeout}).Duration; startup != 0 && startup < joinTime {
-		tooShort("spec.nodeStartupTimeout", startup, joinTime, "join")
+	if startup := ptr.Deref(check.Spec.NodeStartupTimeout, metav1.Duration{Duration: defaultStartupTimeout}).Duration; startup != 0 && startup < joinTime+setup {
+		tooShort("spec.nodeStartupTimeout", startup, joinTime+setup, "join")
 	}
 	for i, condition := range check.Spec.UnhealthyConditions {
 		if condition.Type == corev1.NodeReady && condition.Timeout.Duration < rebootTime {

@@ -35,6 +35,17 @@ func PoolOf(spec *v1alpha1.WindowsPoolSpec, scripts map[string][]byte) Pool {
 	return pool
 }
 
+// SetupTime is how long a pool's setup steps may take in all. The spec may be nil.
+func SetupTime(spec *v1alpha1.WindowsPoolSpec) (total time.Duration) {
+	if spec == nil {
+		return 0
+	}
+	for _, step := range spec.Setup {
+		total += step.Timeout.Or(defaultStepTimeout)
+	}
+	return total
+}
+
 // Digest is empty for a pool that changes nothing.
 func (p Pool) Digest() string {
 	if len(p.Kubelet)+len(p.Setup) == 0 {
