@@ -53,6 +53,8 @@ func (p *pass) syncNode(ctx context.Context, o *statemachine.Observation, step s
 	if err := p.writeNode(ctx, node); err != nil {
 		return err
 	}
+	// The keys that have just left the Node leave the record in this pass's write, and need none of their own.
+	p.claimMarks()
 	if p.joined() && !record.Tainted(p.node) && p.record.State != statemachine.Deleting {
 		p.record.Marks = marksOf(p.node).Without(p.record.Membership)
 	}

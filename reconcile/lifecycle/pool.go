@@ -42,11 +42,15 @@ func (p *pass) pool() string { return names.Pool(p.target.Pool.Name) }
 
 // followPool puts on the record which pool the host is in, and how far its node has come with that pool's images.
 func (p *pass) followPool(ctx context.Context) error {
-	p.record.Membership = p.target.Pool.Claim(p.record.Membership, p.node, p.source.NodeLabels())
+	p.claimMarks()
 	if err := p.storeClaim(ctx); err != nil {
 		return err
 	}
 	return p.followPull(ctx)
+}
+
+func (p *pass) claimMarks() {
+	p.record.Membership = p.target.Pool.Claim(p.record.Membership, p.node, p.source.NodeLabels())
 }
 
 // storeClaim stores the keys of new labels and taints, and nothing else, before they go on the Node: one that no record
@@ -73,6 +77,9 @@ func (p *pass) storeClaim(ctx context.Context) error {
 // markPool gives a Node, in memory, the labels and taints of its pool. While the new ones are not claimed the old ones
 // stay, so that a node which changes pools is never without the taints of both.
 func (p *pass) markPool(node *corev1.Node) {
+	if p.target.Pool.Spec == nil && record.Tainted(node) {
+		restoreMarks(node, p.record.Membership.Given)
+	}
 	if p.stored.Membership.Covers(p.record.Membership) && !p.paused() && p.record.State != statemachine.Deleting {
 		p.target.Pool.Mark(node, p.record.Membership)
 	}

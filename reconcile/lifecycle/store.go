@@ -13,6 +13,7 @@ import (
 	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
+	"github.com/winch-operator/winch/internal/spec/render"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -119,10 +120,14 @@ func (p *pass) writeRecord(ctx context.Context) error {
 }
 
 // shielded reports whether health checks are to leave the Machine out. The time starts over after the drain and with
-// each state, so that a long drain or a long install does not use up what the restart needs.
+// each state, so that a long drain or a long install does not use up what the restart needs. Setup steps
+// have their own time on top.
 func (p *pass) shielded() bool {
 	d := p.record.Disruption
 	from := slices.MaxFunc([]time.Time{d.Since, p.record.Since}, time.Time.Compare)
+	if d.Revision != "" {
+		from = from.Add(render.SetupTime(p.target.Pool.Spec))
+	}
 	return d.Slot && (p.switchedOn(names.Maintenance) || !p.reachedOrWake(from.Add(shieldTime)))
 }
 

@@ -43,7 +43,8 @@ func (l *Ledger) budgetWait(key record.Key, now time.Time) Wait {
 	if closed := l.windowWait(m, now); closed.Waits() && !started && !m.urgent() && (!harmless || !m.Broken) {
 		return closed
 	}
-	if harmless {
+	// A budget that has shrunk only because the pool is lost ends no maintenance.
+	if harmless || started && m.Maintenance && l.lostWait(m.Pool).Waits() {
 		return Wait{}
 	}
 	out := l.pool(m.Pool).out
@@ -67,22 +68,29 @@ func (l *Ledger) budgetWait(key record.Key, now time.Time) Wait {
 }
 
 func (l *Ledger) windowWait(m Member, now time.Time) Wait {
+	if lost := l.lostWait(m.Pool); lost.Waits() {
+		return lost
+	}
 	if opening, closed := l.policy(m.Pool).Window.Next(now); closed {
 		return wait(reason.WaitingForWindow, "No drain starts before the maintenance window opens at %s.", opening.Format(time.RFC3339)).until(opening)
 	}
 	return Wait{}
 }
 
-// policy gives a missing pool the narrowest budget, and the window of the default pool.
-func (l *Ledger) policy(name string) Policy {
-	if goal, exists := l.goal.Pools[name]; exists {
-		return goal.Policy
+// lostWait stands in for the window of a pool that is missing or invalid: nobody knows when that opens.
+func (l *Ledger) lostWait(name string) Wait {
+	switch goal, exists := l.goal.Pools[name]; {
+	case !exists:
+		return wait(reason.PoolMissing, "%s", PoolMissing(name).Message)
+	case goal.Invalid:
+		return wait(goal.Problem.Reason, "%s", goal.Problem.Message)
+	default:
+		return Wait{}
 	}
-	if name == names.DefaultPool {
-		return Policy{Window: l.goal.Defaults.Window}
-	}
-	return Policy{Window: l.policy(names.DefaultPool).Window}
 }
+
+// policy gives a pool that is missing or invalid the narrowest budget.
+func (l *Ledger) policy(name string) Policy { return l.goal.Pools[name].Policy }
 
 // limit is a pool's budget as a count. A percentage is rounded down, to no less than one.
 func (l *Ledger) limit(name string) int {

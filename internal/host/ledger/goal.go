@@ -33,6 +33,8 @@ type PoolGoal struct {
 	Services hostspec.Fingerprints
 	// Problem says why the pool itself keeps its hosts from taking any revision, if it does.
 	Problem reason.Cause
+	// Invalid says that the problem leaves the pool with no policy either.
+	Invalid bool
 }
 
 // Policy is the pace of one pool.

@@ -196,3 +196,26 @@ func TestEndOfTheCanarysTrialWakesTheOthers(t *testing.T) {
 	require.Contains(t, f.set("a", newAgent).woken, key("b"))
 	require.Zero(t, f.TryAgent(key("b")))
 }
+
+func TestAMissingPoolStartsOnlyUrgentDrainsAndEndsNoMaintenance(t *testing.T) {
+	prune := func(f *fleet) *fleet { f.SetGoal(Goal{}, noon); return f }
+	f := prune(fleetOf(2, "2").set("a", queued))
+	require.Equal(t, reason.PoolMissing, f.ask("a").Slot.Reason)
+	require.False(t, f.set("a", queued, func(m *Member) { m.Urgent = true }).ask("a").Slot.Waits())
+	require.False(t, f.set("a", slot).ask("a").Slot.Waits(), "its drain has started")
+
+	f = prune(fleetOf(2, "2").set("a", slot, maintenance).set("b", slot, maintenance))
+	require.False(t, f.ask("a").Slot.Waits())
+}
+
+func TestSoakStartsOverWhenItsNodeIsScaledAway(t *testing.T) {
+	f := fleetOf(3, "1")
+	f.policy.Soak = time.Hour
+	f.release("new", "old agent").set("c", proving).set("c", upgraded)
+	require.Equal(t, reason.Soaking, f.ask("a").Revision.Reason)
+
+	f.set("c", upgraded, leaving, down, func(m *Member) { m.Deleting = true }).Remove(key("c"), noon)
+	require.Empty(t, f.Status().Halt())
+	require.False(t, f.ask("a").Revision.Waits())
+	require.Equal(t, reason.Soaking, f.set("a", proving).set("a", upgraded).ask("b").Revision.Reason)
+}

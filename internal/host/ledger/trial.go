@@ -46,15 +46,15 @@ func (l *Ledger) waitForTrier(m, trier Member) Wait {
 
 // poolWait says why no host of a pool may take its target, if none may.
 func (l *Ledger) poolWait(name string, now time.Time) Wait {
-	goal, exists := l.goal.Pools[name]
+	goal, lost := l.goal.Pools[name], l.lostWait(name)
 	halt, halted := l.halt(name)
 	switch {
 	case halted:
 		return wait(reason.RolloutHalted, "%s", halt.Message)
 	case l.unsaved != (reason.Cause{}):
 		return wait(l.unsaved.Reason, "%s", l.unsaved.Message)
-	case !exists:
-		return wait(reason.PoolMissing, "%s", PoolMissing(name).Message)
+	case lost.Waits():
+		return lost
 	case goal.Problem != (reason.Cause{}):
 		return wait(goal.Problem.Reason, "%s", goal.Problem.Message)
 	case goal.Paused:

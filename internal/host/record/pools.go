@@ -22,6 +22,8 @@ type Membership struct {
 	// Labels and Taints are the keys of those that are the pool's to change and remove.
 	Labels []string `json:"labels,omitempty"`
 	Taints []string `json:"taints,omitempty"`
+	// Given are those that the pool last asked for, with their values. A new Node gets them while the pool is lost.
+	Given Marks `json:"given,omitzero"`
 }
 
 // Covers reports whether every label and taint of another membership is also this one's.
@@ -29,10 +31,10 @@ func (m Membership) Covers(other Membership) bool {
 	return sets.New(m.Labels...).HasAll(other.Labels...) && sets.New(m.Taints...).HasAll(other.Taints...)
 }
 
-// Without leaves out of marks those that are a pool's, and not people's.
+// Without leaves out of marks those that are a pool's, and not people's. The worker role may outlast a pool's claim.
 func (m Marks) Without(pool Membership) Marks {
 	m.Labels = maps.Clone(m.Labels)
-	maps.DeleteFunc(m.Labels, func(key, _ string) bool { return slices.Contains(pool.Labels, key) })
+	maps.DeleteFunc(m.Labels, func(key, _ string) bool { return key != names.WorkerLabel && slices.Contains(pool.Labels, key) })
 	m.Taints = slices.DeleteFunc(slices.Clone(m.Taints), func(taint corev1.Taint) bool { return slices.Contains(pool.Taints, TaintKey(taint)) })
 	return m
 }

@@ -20,14 +20,20 @@ func (p *Pool) Claim(last record.Membership, node *corev1.Node, fixed map[string
 	if next.Name = p.Name; p.Spec == nil {
 		return next
 	}
+	isFixed := labels.Set(fixed).Has
 	next.Declared = p.Declared
-	next.Labels, next.Taints = slices.Collect(maps.Keys(p.labels())), nil
+	next.Given = record.Marks{Labels: p.labels()}
+	maps.DeleteFunc(next.Given.Labels, func(key, _ string) bool { return isFixed(key) })
+	next.Labels, next.Taints = slices.Collect(maps.Keys(next.Given.Labels)), nil
 	for _, taint := range p.Spec.Taints {
+		next.Given.Taints = append(next.Given.Taints, taint.OnNode())
 		next.Taints = append(next.Taints, record.TaintKey(taint.OnNode()))
 	}
 	if node != nil {
 		for _, key := range last.Labels {
-			if _, has := node.Labels[key]; has {
+			// A listed host has the worker role from its join, so that is not the pool's to take away.
+			fromJoin := key == names.WorkerLabel && node.Labels[names.BYOHLabel] == "true"
+			if _, has := node.Labels[key]; has && !isFixed(key) && !fromJoin {
 				next.Labels = append(next.Labels, key)
 			}
 		}
@@ -37,7 +43,6 @@ func (p *Pool) Claim(last record.Membership, node *corev1.Node, fixed map[string
 			}
 		}
 	}
-	next.Labels = slices.DeleteFunc(next.Labels, func(key string) bool { _, isFixed := fixed[key]; return isFixed })
 	next.Labels, next.Taints = sortedSet(next.Labels), sortedSet(next.Taints)
 	return next
 }

@@ -148,7 +148,7 @@ func (p Pools) For(name string) *Pool {
 func (p Pools) Goals(shared ledger.Common) map[string]ledger.PoolGoal {
 	goals := map[string]ledger.PoolGoal{}
 	for name, pool := range p.ByName {
-		goal := ledger.PoolGoal{Policy: pool.policy(shared.Defaults), Problem: pool.Problem}
+		goal := ledger.PoolGoal{Policy: pool.policy(shared.Defaults), Problem: pool.Problem, Invalid: pool.Spec == nil}
 		goal.After = slices.DeleteFunc(goal.After, func(other string) bool { return slices.Contains(p.forgotten, other) })
 		if shared.Revision != "" && pool.Problem == (reason.Cause{}) {
 			goal.Revision, goal.Services = ledger.Revision(shared.Revision, pool.Own.Digest()), pool.Own.Fingerprints(shared.Services)
@@ -160,7 +160,7 @@ func (p Pools) Goals(shared ledger.Common) map[string]ledger.PoolGoal {
 
 func (p *Pool) policy(defaults ledger.Policy) ledger.Policy {
 	if p.Spec == nil {
-		return ledger.Policy{Window: defaults.Window}
+		return ledger.Policy{}
 	}
 	policy, rollout := defaults, p.Spec.Rollout
 	if rollout.MaxUnavailable != "" {

@@ -3,6 +3,7 @@ package poolspec
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -120,4 +121,30 @@ func TestAPoolChangesOnlyItsOwnLabelsAndTaints(t *testing.T) {
 	node.Labels["tier"] = "mine"
 	mark(first.For("default"))
 	assert.Equal(t, "mine", node.Labels["tier"])
+}
+
+func TestAnInvalidPoolHoldsDrainsAndOneThatLacksAScriptDoesNot(t *testing.T) {
+	for spec, want := range map[string]reason.Reason{"typo: 1": reason.PoolInvalid, "setup: [{name: join, secret: absent}]": ""} {
+		l, host := ledger.New(), record.Key{Name: "a"}
+		l.Load(record.Fleet{}, map[record.Key]ledger.Member{host: {Pool: "web", Joined: true, Open: true}})
+		l.SetGoal(ledger.Goal{Pools: web(t, spec).Resolve(false).Goals(ledger.Common{})}, time.Now())
+		assert.Equal(t, want, l.Ask(host, "", time.Now()).Slot.Reason, spec)
+	}
+}
+
+func TestAListedHostStaysAWorkerWhenItsPoolDropsTheRole(t *testing.T) {
+	for byoh, stays := range map[string]bool{"true": true, "": false} {
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{names.BYOHLabel: byoh}}}
+		var claimed record.Membership
+		mark := func(spec string) (worker bool) {
+			pool := web(t, spec).Resolve(false).For("web")
+			claimed = pool.Claim(claimed, node, nil)
+			pool.Mark(node, claimed)
+			_, worker = node.Labels[names.WorkerLabel]
+			return worker
+		}
+		assert.True(t, mark("labels: {"+names.WorkerLabel+": ''}"))
+		assert.Contains(t, record.Marks{Labels: node.Labels}.Without(claimed).Labels, names.WorkerLabel, "the pool may drop it while the Node is deleted")
+		assert.Equal(t, stays, mark("labels: {tier: web}"))
+	}
 }
