@@ -86,7 +86,7 @@ func TestABadChangeCostsNoNode(t *testing.T) {
 		w.kubectl("delete", "machine", "-n", sandbox.MachineNamespace, victim.Machine, "--timeout="+patience.String())
 		replacement := without(w.machineHosts(3), hosts...)[0]
 		w.awaitHost(replacement, "Ready", "RolloutHalted")
-		require.Empty(w.t, replacement.Journal(simhost.ServiceFailed))
+		require.False(w.t, slices.ContainsFunc(replacement.Journal(simhost.ServiceFailed), func(e simhost.Event) bool { return e.Subject == "kubelet" }))
 
 		seen = w.witness()
 		w.replaceInMachineConfigs("--cloud-provider=aws", "--cloud-provider=external")

@@ -33,7 +33,7 @@ func checkProbe(w world) {
 		return unless(record.Reason == "ProbeInconclusive" || record.Reason == "ProbeFailed", "%v", record)
 	})
 	assert.Equal(w.t, "ProbeInconclusive", record.Reason, "a failed pull says nothing of the node")
-	assert.Regexp(w.t, `failed to get sandbox image .*/pause:.*not found`, record.Message)
+	assert.Regexp(w.t, `cannot be pulled: unexpected status from HEAD request .*no mirror has .*/pause:`, record.Message)
 	assert.True(w.t, asked.Load())
 	w.awaitServing() // It has served before, so it opens on its condition.
 	w.restartWith("--probe-pods=false")
