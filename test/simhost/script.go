@@ -23,7 +23,7 @@ func (p *Process) RunScript(ctx context.Context, path string) (exitCode uint32, 
 		if err != nil || !strings.HasSuffix(strings.ToLower(path), ".ps1") {
 			// What Windows PowerShell answers when -File names no script.
 			exitCode = 0xfffd0000
-			return nil
+			return nil //nolint:nilerr // The call succeeds, and the script fails.
 		}
 		script = decodeScript(data)
 		h.scriptsRun = append(h.scriptsRun, script)

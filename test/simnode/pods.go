@@ -41,7 +41,7 @@ func (k *kubelet) syncPods(ctx context.Context, runtime *containerd) error {
 		address, started := addresses[string(pod.UID)]
 		var err error
 		switch {
-		case k.handled[pod.UID] == pod.ResourceVersion && !(started && pod.Status.Phase == corev1.PodPending):
+		case k.handled[pod.UID] == pod.ResourceVersion && (!started || pod.Status.Phase != corev1.PodPending):
 		case ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0:
 			err = k.client.Load().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
 				GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
