@@ -38,8 +38,9 @@ func TestRealNode(t *testing.T) {
 		{"a new kubelet is installed", checkUpgrade},
 		{"the kubelet and the exporter follow the TLS profile", checkTLSProfile},
 		{"a new key replaces the old", checkKeyRotation},
-		{"the kubelet takes every setting that a pool can have", checkPool},
 		{"with probe pods on, containerd's failure is the host's reason", checkProbe},
+		// Its highest eviction thresholds leave a kubelet that refuses every pod.
+		{"the kubelet takes every setting that a pool can have", checkPool},
 		{"an unlisted host is cleaned", checkRemoval},
 	} {
 		if !t.Run(c.name, func(t *testing.T) {
