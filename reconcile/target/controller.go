@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -73,10 +74,10 @@ func Setup(mgr ctrl.Manager, hosts *ledger.Ledger, options Options) (*Targets, e
 		Complete(controllers.Quiet(c.reconcile))
 }
 
-// isInput keeps the many writes to records and to the fleet's ConfigMap from rendering the target again.
+// isInput keeps the many writes to records and to the fleet's ConfigMaps from rendering the target again.
 var isInput = predicate.NewPredicateFuncs(func(object client.Object) bool {
 	labels := object.GetLabels()
-	return labels[names.RecordLabel] == "" && labels[names.RecordCopyLabel] == "" && object.GetName() != names.FleetConfigMap
+	return labels[names.RecordLabel] == "" && labels[names.RecordCopyLabel] == "" && !strings.HasPrefix(object.GetName(), names.FleetConfigMap)
 })
 
 // forgetsPool lets through the one change to the fleet's ConfigMap that is an input.

@@ -76,10 +76,11 @@ func (t *Target) JoinCore(onTarget bool) *Core {
 // problem gives what an administrator must put right, if anything.
 func (t *Target) problem() reason.Cause { return cmp.Or(t.Upstream, t.NoLogin, t.Note) }
 
+// equal passes over a proof that changes nothing for any host, since a new target wakes them all.
 func (t *Target) equal(other *Target) bool {
 	return other != nil && t.Upstream == other.Upstream && t.NoLogin == other.NoLogin && t.NoJoin == other.NoJoin && t.Note == other.Note &&
 		t.Platform == other.Platform && t.registries == other.registries && t.Applied == other.Applied && len(t.Logins) == len(other.Logins) &&
-		t.SharedCore.Revision() == other.SharedCore.Revision() && t.ProvedCore.Revision() == other.ProvedCore.Revision() &&
+		t.SharedCore.Revision() == other.SharedCore.Revision() && t.JoinCore(false).Revision() == other.JoinCore(false).Revision() &&
 		reflect.DeepEqual(t.Pool, other.Pool)
 }
 
