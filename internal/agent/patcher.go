@@ -46,7 +46,7 @@ func servePatches(ctx context.Context, sys System) {
 			poll(ctx, thoroughInterval, changed)
 		default:
 			for ctx.Err() == nil && !changed() {
-				sleep(ctx, passInterval)
+				sleep(ctx, glanceInterval)
 			}
 		}
 	}

@@ -11,8 +11,9 @@ import (
 const (
 	passInterval     = time.Second
 	thoroughInterval = 30 * time.Second
-	// After calmTime with nothing to do, a pass is made each calmInterval, or as soon as a service or the state changes.
-	calmTime, calmInterval = 15 * time.Second, 5 * time.Second
+	// After calmTime with nothing to do, a pass is made each calmInterval, or when a glance finds that a service or the
+	// state has changed. A killed service must run again within two seconds.
+	calmTime, calmInterval, glanceInterval = 15 * time.Second, 9 * time.Second, 1500 * time.Millisecond
 )
 
 // Serve is the body of the agent's service. It holds the host to its stored spec until ctx ends, with no operator.
@@ -57,11 +58,15 @@ func Serve(ctx context.Context, sys System) {
 			lastFailure = err.Error()
 			h.log.Error(err, "the host is not as it should be")
 		}
-		h.rest(ctx, passInterval)
+		if time.Since(h.lastBusy) > calmTime {
+			h.rest(ctx, glanceInterval)
+		} else {
+			h.rest(ctx, passInterval)
+		}
 	}
 }
 
-// isUnchanged is the little that a calm host is asked each second. It needs the lock.
+// isUnchanged is the little that a calm host is asked at a glance. It needs the lock.
 func (h *host) isUnchanged() bool {
 	for name := range h.state.Boot.Runs {
 		if !h.sys.ServiceRuns(name) {
