@@ -29,7 +29,8 @@ func BenchmarkUpgrade(b *testing.B) {
 		stopped += countOf(host.Journal(simhost.ServiceStopped), func(e simhost.Event) bool { return e.Time.After(start) && e.Subject != "winch-agent" })
 	}
 	// A drain starts by listing the node's pods.
-	figure.Of("Operator upgrade, requests about pods", countOf(w.requests(start), func(r sandbox.Request) bool { return r.Object.Resource == "pods" }), "").AtMost(b, 0)
+	drains := countOf(w.requests(start), func(r sandbox.Request) bool { return strings.Contains(r.URI, "spec.nodeName") })
+	figure.Of("Operator upgrade, requests for a node's pods", drains, "").AtMost(b, 0)
 	figure.Of("Operator upgrade, services stopped but the agent", stopped, "").AtMost(b, 0)
 
 	before := w.bytesReceived()

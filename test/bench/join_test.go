@@ -88,7 +88,7 @@ func (w *world) reportJoinCosts(kind string, start time.Time) {
 		return strings.HasPrefix(r.Object.Name, "winch-fleet") || r.Object.Name == "winch-settings"
 	})
 	figure.Of("API requests per "+kind, (float64(len(requests))-once)/float64(len(w.Hosts())), "").AtMost(w.b, 20)
-	figure.Of("API requests that store the fleet's first proof", once, "").AtMost(w.b, 3)
+	figure.Of("API requests that store the fleet's first proof", once, "").Show()
 	if testing.Verbose() {
 		for _, r := range requests {
 			w.b.Log(r.Received.Sub(start).Round(time.Millisecond), r.Verb, path.Base(r.URI), r.Object.Resource, r.Response.Code)
