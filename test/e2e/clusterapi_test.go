@@ -122,9 +122,15 @@ func TestAMirroredMachineKeepsItsRecord(t *testing.T) {
 		}
 	})
 
-	w.step("a lost copy is rebuilt, and the record goes back to the Machine with authority", func(w world) {
+	w.step("a lost copy is rebuilt with its pause, and the record goes back to the Machine with authority", func(w world) {
 		seen := w.witness()
 		w.kubectl("delete", "configmap", copyKey.Name, "-n", copyKey.Namespace, "--wait=false")
+		awaitCopy(w, "ClusterAPI", "UpToDate")
+		plugin(w, "pause", host.Machine)
+		awaitCopy(w, "ClusterAPI", "Paused")
+		w.kubectl("delete", "configmap", copyKey.Name, "-n", copyKey.Namespace, "--wait=false")
+		awaitCopy(w, "ClusterAPI", "Paused")
+		plugin(w, "resume", host.Machine)
 		awaitCopy(w, "ClusterAPI", "UpToDate")
 		plugin(w, "pause", host.Machine)
 		awaitCopy(w, "ClusterAPI", "Paused")

@@ -21,9 +21,6 @@ import (
 // machineAnnotation is Machine API's mark on a Node that it has linked to a Machine.
 const machineAnnotation = "machine.openshift.io/machine"
 
-// holds are the administrator's annotations that must not lapse with a lost record.
-var holds = []string{names.Maintenance, names.Paused}
-
 type listedSource struct {
 	configMap *corev1.ConfigMap
 	listed    record.Listed
@@ -85,24 +82,11 @@ func (s listedSource) MarkNode(node *corev1.Node, joining bool) {
 	if _, has := node.Labels[names.WorkerLabel]; joining && !has {
 		node.Labels[names.WorkerLabel] = ""
 	}
-	var held []string
-	for _, hold := range holds {
-		if record.SwitchedOn(s.configMap, hold) {
-			held = append(held, strings.TrimPrefix(hold, names.Prefix))
-		}
-	}
-	if delete(node.Annotations, names.Holds); len(held) > 0 {
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, names.Holds, strings.Join(held, ","))
-	}
+	markHolds(node, s.configMap)
 }
 
-// Restore believes the Node. Its kubelet gains nothing by forging a hold that it could not gain by going down.
 func (listedSource) Restore(node *corev1.Node, object client.Object) {
-	for name := range strings.SplitSeq(node.Annotations[names.Holds], ",") {
-		if hold := names.Prefix + name; slices.Contains(holds, hold) {
-			metav1.SetMetaDataAnnotation(&object.(*corev1.ConfigMap).ObjectMeta, hold, "true")
-		}
-	}
+	restoreHolds(node, &object.(*corev1.ConfigMap).ObjectMeta)
 }
 
 // MarkDisrupted adds nothing: no health check looks after a listed host.

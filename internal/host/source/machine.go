@@ -111,11 +111,17 @@ func (s machineSource) Owns(node *corev1.Node) bool {
 	return record.WindowsNode(node) && (s.LinkedNode() == node.Name || sameInstance)
 }
 
-// MarkNode adds nothing: a Machine's own spec says which labels, and so which role, its Node has.
-func (machineSource) MarkNode(*corev1.Node, bool) {}
+// MarkNode adds no label: a Machine's own spec says which labels, and so which role, its Node has. Only a mirrored
+// Machine can lose its annotations while it has a host.
+func (s machineSource) MarkNode(node *corev1.Node, _ bool) {
+	if s.machine.Status.AuthoritativeAPI != "" {
+		markHolds(node, s.machine)
+	}
+}
 
-// Restore takes nothing: a Machine keeps its annotations for as long as it has a host.
-func (machineSource) Restore(*corev1.Node, client.Object) {}
+func (machineSource) Restore(node *corev1.Node, object client.Object) {
+	restoreHolds(node, &object.(*machinev1beta1.Machine).ObjectMeta)
+}
 
 func (machineSource) MarkDisrupted(object client.Object, disrupted bool) {
 	if disrupted {
