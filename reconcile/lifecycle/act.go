@@ -27,7 +27,7 @@ func (p *pass) act(ctx context.Context, o *statemachine.Observation, step statem
 	case statemachine.Disconnect:
 		p.session.Disconnect()
 		if o.CheckDue {
-			p.scheduleCheck(p.now)
+			p.scheduleCheck(p.now, p.CheckInterval)
 			p.wakeAt(p.checkAt)
 		}
 	case statemachine.Connect, statemachine.ProveKey:
@@ -80,11 +80,11 @@ func (p *pass) acceptHostKey() {
 // release ends a listed host's life in the cluster. The record goes last, since it is the way back here.
 func (p *pass) release(ctx context.Context) error {
 	if p.node != nil {
-		if err := p.client.Delete(ctx, p.node, client.Preconditions{UID: &p.node.UID}); client.IgnoreNotFound(err) != nil {
+		if err := p.Client.Delete(ctx, p.node, client.Preconditions{UID: &p.node.UID}); client.IgnoreNotFound(err) != nil {
 			return err
 		}
 	}
-	if err := p.client.Delete(ctx, p.object, client.Preconditions{UID: new(p.object.GetUID())}); client.IgnoreNotFound(err) != nil {
+	if err := p.Client.Delete(ctx, p.object, client.Preconditions{UID: new(p.object.GetUID())}); client.IgnoreNotFound(err) != nil {
 		return err
 	}
 	p.session.Disconnect()

@@ -16,16 +16,16 @@ func (p *pass) electCanary() reason.Cause {
 	}
 	serves := record.NodeReady(p.node) && p.record.Disruption.Phase == "" && p.fate() == statemachine.Stays
 	if !serves || p.paused() || p.unwritable || p.now.Before(p.session.Failure().RetryAt) {
-		p.ledger.PassCanary(p.key)
+		p.Ledger.PassCanary(p.key)
 		return reason.Cause{}
 	}
-	return p.ledger.TryAgent(p.key)
+	return p.Ledger.TryAgent(p.key)
 }
 
 // keepsAgent reports whether the new agent is halted, so that live changes must go through the host's own.
 func (p *pass) keepsAgent() bool {
 	own := p.record.Applied.Agent
-	return own != "" && own != p.target.Applied.Agent && p.ledger.AgentHalt() != (reason.Cause{})
+	return own != "" && own != p.target.Applied.Agent && p.Ledger.AgentHalt() != (reason.Cause{})
 }
 
 func (p *pass) agent() remote.Source {

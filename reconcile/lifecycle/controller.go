@@ -15,7 +15,6 @@ import (
 	"github.com/go-logr/logr"
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -31,10 +30,8 @@ import (
 	"github.com/winch-operator/winch/internal/kube/controllers"
 	"github.com/winch-operator/winch/internal/kube/notice"
 	"github.com/winch-operator/winch/internal/kube/prepull"
-	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/ssh/remote"
 	"github.com/winch-operator/winch/reconcile/lifecycle/session"
-	"github.com/winch-operator/winch/reconcile/target"
 )
 
 const (
@@ -58,38 +55,25 @@ type Options struct {
 	VerifyTimeout time.Duration
 }
 
-// Targets gives what a pool's hosts should be.
-type Targets interface {
-	For(pool string) *target.Target
-}
-
-// Certificates says which hosts wait in vain for a serving certificate.
-type Certificates interface {
-	Pending(record.Key) reason.Cause
-	OnChange(func(record.Key))
-}
-
 // Controller reconciles hosts.
 type Controller struct {
-	options      Options
-	ledger       *ledger.Ledger
-	targets      Targets
-	certificates Certificates
-	client       client.Client
-	// live bypasses the cache, which holds no pods but those that pull images.
-	live    client.WithWatch
-	events  events.EventRecorder
+	Parts
+	options Options
 	notices *notice.Recorder
-	dial    session.Dialer
 	logins  *remote.Queue
-	clock   clock.Clock
-	// enqueue asks for a pass.
-	enqueue func(record.Key)
 
 	mu      sync.Mutex
 	tracked map[record.Key]*tracked
 
 	bootstraps
+}
+
+// New gives a controller that makes a pass whenever Reconcile is called.
+func New(parts Parts, options Options) *Controller {
+	return &Controller{
+		Parts: parts, options: options, notices: notice.NewRecorder(parts.Client, parts.Live),
+		logins: remote.NewQueue(busyHosts, busyTime), tracked: map[record.Key]*tracked{},
+	}
 }
 
 // Setup adds the controller to a manager.
@@ -98,11 +82,12 @@ func Setup(mgr ctrl.Manager, hosts *ledger.Ledger, targets Targets, certificates
 	if err != nil {
 		return nil, err
 	}
-	c := &Controller{
-		options: options, ledger: hosts, targets: targets, certificates: certificates, client: mgr.GetClient(), live: live,
-		events: notice.Sender{Client: mgr.GetClient(), Log: mgr.GetLogger()}, notices: notice.NewRecorder(mgr.GetClient(), live),
-		dial: session.SSH, logins: remote.NewQueue(busyHosts, busyTime), clock: clock.RealClock{}, tracked: map[record.Key]*tracked{},
-	}
+	c := New(Parts{
+		Ledger: hosts, Targets: targets, Certificates: certificates, Client: mgr.GetClient(), Live: live,
+		Records: annotatedRecords{record.Store{Client: mgr.GetClient(), Live: live, Namespace: options.Namespace}},
+		Pods:    livePods{live, options.Namespace}, Events: notice.Sender{Client: mgr.GetClient(), Log: mgr.GetLogger()},
+		Dial: session.SSH, Clock: clock.RealClock{}, CheckInterval: checkInterval,
+	}, options)
 	if err := prepull.Index(mgr.GetFieldIndexer()); err != nil {
 		return nil, err
 	}
@@ -123,12 +108,17 @@ func Setup(mgr ctrl.Manager, hosts *ledger.Ledger, targets Targets, certificates
 		Watches(&corev1.Pod{}, handler.TypedEnqueueRequestsFromMapFunc(c.pullerKey)).
 		Watches(&machinev1beta1.MachineSet{}, handler.TypedEnqueueRequestsFromMapFunc(c.machineKeys), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.TypedFunc[record.Key](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[record.Key]) error {
-			c.enqueue = queue.Add
+			c.Background = func(host record.Key, operation func()) {
+				go func() {
+					operation()
+					queue.Add(host)
+				}()
+			}
 			hosts.OnHostChange(queue.Add)
 			certificates.OnChange(queue.Add)
 			return nil
 		})).
-		Complete(controllers.QuietEach(c.reconcile))
+		Complete(controllers.QuietEach(c.Reconcile))
 }
 
 func ownKey(_ context.Context, object client.Object) []record.Key {
@@ -142,23 +132,23 @@ func ownKey(_ context.Context, object client.Object) []record.Key {
 }
 
 func (c *Controller) ownerKey(_ context.Context, node client.Object) []record.Key {
-	if key, ok := c.ledger.Owner(node.GetName()); ok {
+	if key, ok := c.Ledger.Owner(node.GetName()); ok {
 		return []record.Key{key}
 	}
 	return nil
 }
 
-// reconcile makes one pass over a host, and says how soon it wants another. It never waits on the host.
-func (c *Controller) reconcile(ctx context.Context, key record.Key) (time.Duration, error) {
-	if !c.ledger.Ready(key) {
+// Reconcile makes one pass over a host, and says how soon it wants another. It never waits on the host.
+func (c *Controller) Reconcile(ctx context.Context, key record.Key) (time.Duration, error) {
+	if !c.Ledger.Ready(key) {
 		return 0, nil
 	}
-	object, err := key.Get(ctx, c.client, c.options.Namespace)
+	object, err := key.Get(ctx, c.Client, c.options.Namespace)
 	if client.IgnoreNotFound(err) != nil {
 		return 0, err
 	}
 	if err != nil {
-		return c.untrack(key), key.DeleteCopy(ctx, c.client, c.options.Namespace)
+		return c.untrack(key), key.DeleteCopy(ctx, c.Client, c.options.Namespace)
 	}
 	if _, ours := record.KeyOf(object); !ours {
 		return c.untrack(key), nil
@@ -184,8 +174,8 @@ func (c *Controller) track(key record.Key, object client.Object) *tracked {
 	if t != nil {
 		t.session.Disconnect()
 	}
-	t = &tracked{uid: object.GetUID(), session: session.New(c.dial, c.clock, func() { c.enqueue(key) })}
-	t.scheduleCheck(c.clock.Now())
+	t = &tracked{uid: object.GetUID(), session: session.New(c.Dial, c.Clock, func(operation func()) { c.Background(key, operation) })}
+	t.scheduleCheck(c.Clock.Now(), c.CheckInterval)
 	c.tracked[key] = t
 	return t
 }
@@ -194,7 +184,7 @@ func (c *Controller) track(key record.Key, object client.Object) *tracked {
 func (c *Controller) untrack(key record.Key) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	now := c.clock.Now()
+	now := c.Clock.Now()
 	if t := c.tracked[key]; t != nil {
 		t.session.Disconnect()
 		c.setBootstrapping(key, t)
@@ -206,6 +196,6 @@ func (c *Controller) untrack(key record.Key) time.Duration {
 		}
 	}
 	delete(c.tracked, key)
-	c.ledger.Remove(key, now)
+	c.Ledger.Remove(key, now)
 	return 0
 }

@@ -22,16 +22,16 @@ const (
 
 // draining is what is known of the pods on a node, for as long as it stays out of service.
 type draining struct {
-	drain   *drain.Drain
+	drain   Drain
 	empty   bool
 	countAt time.Time
 	failure reason.Cause
 	backoff session.Backoff
 }
 
-func (p *pass) currentDrain() *drain.Drain {
+func (p *pass) currentDrain() Drain {
 	if p.draining.drain == nil {
-		p.draining.drain = drain.New(p.live, p.record.Node)
+		p.draining.drain = p.Pods.NewDrain(p.record.Node)
 	}
 	return p.draining.drain
 }
@@ -42,19 +42,19 @@ func (p *pass) startDrain(ctx context.Context) {
 }
 
 func (p *pass) startCount(ctx context.Context) {
-	d, down := drain.New(p.live, p.record.Node), !record.NodeReady(p.node)
+	d, down := p.Pods.NewDrain(p.record.Node), !record.NodeReady(p.node)
 	p.draining.countAt = p.now.Add(countInterval)
 	p.session.Start(ctx, statemachine.CountPods, drainLimit, func(ctx context.Context) error { return d.Check(ctx, down) })
 }
 
 // lastCheck makes sure, just before a destructive request is sent, that no pod has come since the drain.
 func (p *pass) lastCheck(heartbeat time.Time) func(context.Context) error {
-	d, down, clock := p.currentDrain(), !record.NodeReady(p.node), p.clock
+	d, down, clock := p.currentDrain(), !record.NodeReady(p.node), p.Clock
 	return func(ctx context.Context) error {
 		// A heartbeat is in whole seconds. A kubelet that was restarted within the second of the last one would report
 		// the same time, and would not be believed until its next report, minutes later.
 		if left := heartbeat.Add(time.Second).Sub(clock.Now()); left > 0 && left <= time.Second {
-			<-clock.After(left)
+			clock.Sleep(left)
 		}
 		if err := d.Check(ctx, down); err != nil {
 			return fmt.Errorf("%w: %w", errNotDrained, err)

@@ -28,7 +28,7 @@ func (p *pass) claim(ctx context.Context, identity hostspec.Identity) (conflict 
 		return conflict, nil
 	}
 	var node corev1.Node
-	err = p.client.Get(ctx, client.ObjectKey{Name: name}, &node)
+	err = p.Client.Get(ctx, client.ObjectKey{Name: name}, &node)
 	exists := err == nil
 	if !exists && !apierrors.IsNotFound(err) {
 		return conflict, err
@@ -44,7 +44,7 @@ func (p *pass) claim(ctx context.Context, identity hostspec.Identity) (conflict 
 		return reason.NodeNameTaken.Because("The host would register as %s, which is a Node at another address. Rename the host, or delete "+
 			"that Node if it is left over.", name), nil
 	default:
-		if owner := p.ledger.ClaimNode(p.key, name); owner != p.key {
+		if owner := p.Ledger.ClaimNode(p.key, name); owner != p.key {
 			return reason.NodeNameTaken.Because("The host would register as %s, which is the node name of %s. If they are one host, list it "+
 				"once; otherwise rename it.", name, owner), nil
 		}
@@ -85,13 +85,13 @@ func (p *pass) recoverFromNode(ctx context.Context) error {
 	if len(addresses) == 0 {
 		return nil
 	}
-	nodes, err := record.NodesKnownAs(ctx, p.client, p.source.Aliases()...)
+	nodes, err := record.NodesKnownAs(ctx, p.Client, p.source.Aliases()...)
 	if err != nil {
 		return err
 	}
 	for i := range nodes {
 		node := &nodes[i]
-		if !p.source.Owns(node) || p.ledger.ClaimNode(p.key, node.Name) != p.key {
+		if !p.source.Owns(node) || p.Ledger.ClaimNode(p.key, node.Name) != p.key {
 			continue
 		}
 		upstreams, err := p.upstreamPin(ctx, addresses[0].String())
@@ -99,8 +99,8 @@ func (p *pass) recoverFromNode(ctx context.Context) error {
 		if p.stored.State == "" {
 			p.source.Restore(node, p.edited)
 			p.source = source.Of(p.edited)
-			p.record.Patch = p.ledger.Patching(p.key)
-			p.record.Disruption = recoverDisruption(node, p.ledger.Attempting(p.key), p.record.Patch.Unproved)
+			p.record.Patch = p.Ledger.Patching(p.key)
+			p.record.Disruption = recoverDisruption(node, p.Ledger.Attempting(p.key), p.record.Patch.Unproved)
 		}
 		return err
 	}
@@ -127,6 +127,6 @@ func recoverDisruption(node *corev1.Node, attempt, batch string) statemachine.Di
 // It counts only for a host with a Node: otherwise it may be that of an earlier host at the same address.
 func (p *pass) upstreamPin(ctx context.Context, address string) (string, error) {
 	var pins corev1.ConfigMap
-	err := p.client.Get(ctx, client.ObjectKey{Namespace: p.options.Namespace, Name: names.UpstreamHostKeys}, &pins)
+	err := p.Client.Get(ctx, client.ObjectKey{Namespace: p.options.Namespace, Name: names.UpstreamHostKeys}, &pins)
 	return cmp.Or(pins.Data[p.source.Name()], pins.Data[address]), client.IgnoreNotFound(err)
 }

@@ -156,7 +156,7 @@ func (p *pass) announce(ctx context.Context, before record.Record, event statema
 	switch {
 	case now.State != before.State:
 		log.FromContext(ctx).Info("State changed", "reason", now.Reason, "detail", now.Message, "from", before.State, "to", now.State)
-		p.events.Eventf(p.object, nil, corev1.EventTypeNormal, string(now.State), "Enter", "%s: %s", now.Reason, now.Message)
+		p.Events.Eventf(p.object, nil, corev1.EventTypeNormal, string(now.State), "Enter", "%s: %s", now.Reason, now.Message)
 	case now.Reason != before.Reason:
 		log.FromContext(ctx).Info("Reason changed", "reason", now.Reason, "detail", now.Message, "state", now.State)
 	}
@@ -166,7 +166,7 @@ func (p *pass) announce(ctx context.Context, before record.Record, event statema
 	patience := shown.reason.Patience()
 	if !shown.warned && now.Reason == shown.reason && patience != reason.Endless && p.reachedOrWake(shown.since.Add(patience)) {
 		shown.warned = true
-		p.events.Eventf(p.object, nil, corev1.EventTypeWarning, string(now.Reason), "Wait", "%s", now.Message)
+		p.Events.Eventf(p.object, nil, corev1.EventTypeWarning, string(now.Reason), "Wait", "%s", now.Message)
 	}
 }
 

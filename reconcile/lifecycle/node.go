@@ -96,7 +96,7 @@ func (p *pass) repairNode(ctx context.Context, node *corev1.Node) error {
 	if p.repaired == node.UID {
 		return nil
 	}
-	err := drain.DeleteCutOff(ctx, p.live, node)
+	err := drain.DeleteCutOff(ctx, p.Live, node)
 	if err == nil {
 		p.repaired = node.UID
 	}
@@ -107,7 +107,7 @@ func (p *pass) repairNode(ctx context.Context, node *corev1.Node) error {
 // set its own. The cache may not show the deletion yet, so the API server is asked.
 func (p *pass) uncordon(ctx context.Context, node *corev1.Node) error {
 	latest := p.object.DeepCopyObject().(client.Object)
-	if err := p.live.Get(ctx, client.ObjectKeyFromObject(latest), latest); err != nil {
+	if err := p.Live.Get(ctx, client.ObjectKeyFromObject(latest), latest); err != nil {
 		return err
 	}
 	if latest.GetDeletionTimestamp() == nil {
@@ -135,7 +135,7 @@ func (p *pass) writeNode(ctx context.Context, node *corev1.Node) error {
 	} else if equality.Semantic.DeepEqual(node.ObjectMeta, p.node.ObjectMeta) {
 		return nil
 	}
-	if err := p.client.Patch(ctx, node, client.MergeFromWithOptions(p.node, options...)); err != nil {
+	if err := p.Client.Patch(ctx, node, client.MergeFromWithOptions(p.node, options...)); err != nil {
 		return err
 	}
 	p.node, p.nodeVersion = node, node.ResourceVersion

@@ -47,7 +47,7 @@ func (p *pass) observe() *statemachine.Observation {
 	o.Outdated = p.record.Applied != p.wanted() || o.Behind()
 
 	p.enter(o)
-	answer := p.ledger.Ask(p.key, o.Target, p.now)
+	answer := p.Ledger.Ask(p.key, o.Target, p.now)
 	o.Permit = answer.Permit()
 	o.Proof = p.observeProof(o)
 	p.causes = []reason.Cause{p.target.Upstream, barred, failure.Cause, p.draining.failure, p.proving.failure, note}
@@ -74,10 +74,10 @@ func (p *pass) enter(o *statemachine.Observation) {
 	if member.Queue = p.queue; p.unwritable {
 		member.Failing, member.Queue = true, statemachine.NotQueued
 	}
-	p.ledger.Update(p.key, member, p.now)
+	p.Ledger.Update(p.key, member, p.now)
 }
 
-func (p *pass) paused() bool { return p.switchedOn(names.Paused) || p.ledger.Paused() }
+func (p *pass) paused() bool { return p.switchedOn(names.Paused) || p.Ledger.Paused() }
 
 // followHold notes what the agent must be told of a pause or a maintenance.
 func (p *pass) followHold() {
@@ -133,12 +133,12 @@ func (p *pass) observeReport() *statemachine.Report {
 func (p *pass) note() reason.Cause {
 	var halt, warning reason.Cause
 	if p.keepsAgent() {
-		halt = p.ledger.AgentHalt()
+		halt = p.Ledger.AgentHalt()
 	}
 	if p.joined() {
-		warning = cmp.Or(p.ailing(), p.uninitialized(), p.certificates.Pending(p.key))
+		warning = cmp.Or(p.ailing(), p.uninitialized(), p.Certificates.Pending(p.key))
 	}
-	return cmp.Or(p.trouble, halt, p.target.Note, p.ledger.Unsaved(), warning)
+	return cmp.Or(p.trouble, halt, p.target.Note, p.Ledger.Unsaved(), warning)
 }
 
 // checkSoon is for trouble that only the host can say is over.

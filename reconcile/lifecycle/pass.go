@@ -58,13 +58,13 @@ type pass struct {
 // newPass gives nil if there is nothing to do until an event brings another pass.
 func (c *Controller) newPass(ctx context.Context, key record.Key, object client.Object) (p *pass, err error) {
 	p = &pass{
-		Controller: c, tracked: c.track(key, object), key: key, source: source.Of(object), now: c.clock.Now(),
-		object: object, edited: object.DeepCopyObject().(client.Object), stored: record.Read(object),
+		Controller: c, tracked: c.track(key, object), key: key, source: source.Of(object), now: c.Clock.Now(),
+		object: object, edited: object.DeepCopyObject().(client.Object), stored: c.Records.Decode(object),
 	}
 	if !p.source.Vetted() || p.released || controllers.Lags(object, p.recordVersion) {
 		return nil, nil
 	}
-	p.target, p.record = c.targets.For(source.NamedPool(object, p.stored, c.machineSets(ctx))), p.stored
+	p.target, p.record = c.Targets.For(source.NamedPool(object, p.stored, c.machineSets(ctx))), p.stored
 	if p.record.State == "" {
 		p.record.Enter(statemachine.Provisioning, p.now)
 	}
@@ -74,7 +74,7 @@ func (c *Controller) newPass(ctx context.Context, key record.Key, object client.
 		}
 	}
 	p.entered, p.route = p.record.Progress, p.routeDigest()
-	if p.node, err = record.Node(ctx, c.client, p.record.Node); err != nil || p.node != nil && controllers.Lags(p.node, p.nodeVersion) {
+	if p.node, err = record.Node(ctx, c.Client, p.record.Node); err != nil || p.node != nil && controllers.Lags(p.node, p.nodeVersion) {
 		return nil, err
 	}
 	return p, nil
@@ -88,7 +88,7 @@ func (p *pass) run(ctx context.Context) error {
 	if p.stored.State == "" && len(p.source.Addresses()) == 0 && !p.reachedOrWake(p.object.GetCreationTimestamp().Add(newbornTime)) {
 		return nil
 	}
-	p.trouble = p.source.Trouble(ctx, p.client)
+	p.trouble = p.source.Trouble(ctx, p.Client)
 	if err := p.catchUp(ctx); err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (p *pass) decide(o *statemachine.Observation, step statemachine.Step) (stor
 	p.decidePatch(o, step, next.Patch)
 	switch step.Action {
 	case statemachine.TakeTurn, statemachine.TakeSlot:
-		if entered, granted := p.ledger.Grant(p.key, next, p.now); granted {
+		if entered, granted := p.Ledger.Grant(p.key, next, p.now); granted {
 			p.record.Progress, p.entered, p.queue = next, entered, statemachine.NotQueued
 			p.session.Interrupt()
 		}

@@ -38,7 +38,7 @@ func upgrading(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) failOver() *rig { return r.startOperator(r.controller.ledger.Status()).run() }
+func (r *rig) failOver() *rig { return r.startOperator(r.controller.Ledger.Status()).run() }
 
 // failLogins has the next operator's logins end in an error.
 func (r *rig) failLogins(err error) *rig {
@@ -72,7 +72,7 @@ func TestWhatAProbeDecides(t *testing.T) {
 			require.Equal(t, test.proved, r.record().Revision)
 			require.Equal(t, test.reason, r.controller.tracked[hostKey].shown.reason)
 			require.Equal(t, wentBack, r.node().Spec.Unschedulable)
-			require.Equal(t, wentBack, r.controller.ledger.Status().Halt() != "")
+			require.Equal(t, wentBack, r.controller.Ledger.Status().Halt() != "")
 			var warnings eventsv1.EventList
 			require.NoError(t, r.api.List(t.Context(), &warnings))
 			require.Equal(t, test.warning != "", slices.ContainsFunc(warnings.Items, func(e eventsv1.Event) bool { return e.Reason == test.warning }))
@@ -126,7 +126,7 @@ func TestVerifyTimeout(t *testing.T) {
 			interlude(r)
 			require.Equal(t, "new", r.wait(verifyTimeout-time.Second).runs)
 			require.Equal(t, "old", r.wait(time.Second).runs)
-			require.Contains(t, r.controller.ledger.Status().Halt(), "not proved within 10m")
+			require.Contains(t, r.controller.Ledger.Status().Halt(), "not proved within 10m")
 			require.False(t, r.heartbeat().run().node().Spec.Unschedulable)
 		})
 	}
@@ -138,7 +138,7 @@ func TestNodeThatStaysDownOnAnUnprovedRevisionGoesBack(t *testing.T) {
 	require.Equal(t, "new", r.heartbeat().run().record().Unproved)
 	require.Equal(t, "new", r.nodeDown().run().wait(verifyTimeout-time.Second).runs)
 	require.Equal(t, "old", r.wait(time.Second).runs)
-	require.Contains(t, r.controller.ledger.Status().Halt(), "not proved within 10m")
+	require.Contains(t, r.controller.Ledger.Status().Halt(), "not proved within 10m")
 }
 
 func TestTrialOutlastsARebuiltRecordThatCannotBeWritten(t *testing.T) {
@@ -147,14 +147,15 @@ func TestTrialOutlastsARebuiltRecordThatCannotBeWritten(t *testing.T) {
 	machine.Annotations, machine.Spec.ProviderID = nil, new("aws:///win")
 	r.editNode(func(node *corev1.Node) { node.Spec.ProviderID = "aws:///win" })
 	require.NoError(t, r.api.Update(t.Context(), machine))
-	r.controller.client = interceptor.NewClient(r.api, interceptor.Funcs{
+	unwritable := interceptor.NewClient(r.api, interceptor.Funcs{
 		Patch: func(context.Context, client.WithWatch, client.Object, client.Patch, ...client.PatchOption) error {
 			return apierrors.NewTimeoutError("no answer", 0)
 		},
 	})
-	_, err := r.controller.reconcile(t.Context(), hostKey)
+	r.controller.Client, r.controller.Records = unwritable, annotatedRecords{record.Store{Client: unwritable}}
+	_, err := r.controller.Reconcile(t.Context(), hostKey)
 	require.Error(t, err)
-	require.Equal(t, "new", r.controller.ledger.Attempting(hostKey))
+	require.Equal(t, "new", r.controller.Ledger.Attempting(hostKey))
 }
 
 func TestBlankHostIsLeftAloneUntilItsOldNodeIsDown(t *testing.T) {
@@ -192,7 +193,7 @@ func TestProbeThatPassesAfterASlowPullIsNotTimedOut(t *testing.T) {
 	r.heartbeat().runUntil(statemachine.Probe)
 	<-r.ended
 	require.Equal(t, "new", r.wait(verifyTimeout+2*time.Minute).record().Revision)
-	require.Empty(t, r.controller.ledger.Status().Halt())
+	require.Empty(t, r.controller.Ledger.Status().Halt())
 }
 
 func TestPodThatComesAfterTheDrainIsEvictedBeforeTheRestart(t *testing.T) {

@@ -129,6 +129,6 @@ func (p *pass) patchCauses() []reason.Cause {
 func (p *pass) announcePatched(ctx context.Context) {
 	installed, windows := p.session.Report().Patch.Count, p.record.Windows
 	log.FromContext(ctx).Info("Host patched", "installed", installed, "patchLevel", windows.PatchLevel())
-	p.events.Eventf(p.object, nil, corev1.EventTypeNormal, "Patched", "Patch",
+	p.Events.Eventf(p.object, nil, corev1.EventTypeNormal, "Patched", "Patch",
 		"The host lacks no security or critical update. Updates installed: %d. Patch level: %s.", installed, windows.PatchLevel())
 }

@@ -18,7 +18,7 @@ import (
 func (c *Controller) machineSets(ctx context.Context) source.Sets {
 	return func(name string) *machinev1beta1.MachineSet {
 		var set machinev1beta1.MachineSet
-		if c.client.Get(ctx, client.ObjectKey{Namespace: names.MachineAPINamespace, Name: name}, &set, client.UnsafeDisableDeepCopy) != nil {
+		if c.Client.Get(ctx, client.ObjectKey{Namespace: names.MachineAPINamespace, Name: name}, &set, client.UnsafeDisableDeepCopy) != nil {
 			return nil
 		}
 		return &set
@@ -29,7 +29,7 @@ func (c *Controller) machineSets(ctx context.Context) source.Sets {
 func (c *Controller) machineKeys(ctx context.Context, set client.Object) (keys []record.Key) {
 	var machines machinev1beta1.MachineList
 	// A cache that has started always answers.
-	_ = c.client.List(ctx, &machines, client.InNamespace(names.MachineAPINamespace), client.UnsafeDisableDeepCopy)
+	_ = c.Client.List(ctx, &machines, client.InNamespace(names.MachineAPINamespace), client.UnsafeDisableDeepCopy)
 	for i := range machines.Items {
 		if machine := &machines.Items[i]; source.SetOf(machine) == set.GetName() {
 			keys = append(keys, ownKey(ctx, machine)...)
@@ -61,7 +61,7 @@ func (p *pass) storeClaim(ctx context.Context) error {
 	}
 	claimed := p.stored
 	claimed.Membership = p.record.Membership
-	if err := claimed.Write(p.edited); err != nil {
+	if err := p.Records.Encode(claimed, p.edited); err != nil {
 		return err
 	}
 	switch err := p.patchRecord(ctx); {

@@ -58,9 +58,9 @@ func (p *pass) proofLimit() time.Duration {
 }
 
 func (p *pass) startProbe(ctx context.Context) {
-	prober, node := probe.Prober{Client: p.live, Namespace: p.options.Namespace, Image: render.PauseImage}, p.node.DeepCopy()
+	pods, node := p.Pods, p.node.DeepCopy()
 	p.proving.pulls = p.record.ProbeImage != render.PauseImage
-	p.session.Start(ctx, statemachine.Probe, p.proofLimit(), func(ctx context.Context) error { return prober.Run(ctx, node) })
+	p.session.Start(ctx, statemachine.Probe, p.proofLimit(), func(ctx context.Context) error { return pods.Probe(ctx, node) })
 }
 
 func (p *pass) handleProbeResult(ctx context.Context, err error) {

@@ -15,7 +15,7 @@ import (
 )
 
 func (c *Controller) pullerKey(_ context.Context, pod client.Object) []record.Key {
-	if key, ok := c.ledger.Owner(pod.(*corev1.Pod).Spec.NodeName); ok {
+	if key, ok := c.Ledger.Owner(pod.(*corev1.Pod).Spec.NodeName); ok {
 		return []record.Key{key}
 	}
 	return nil
@@ -30,7 +30,7 @@ func (p *pass) wantsImages() bool {
 
 // followPull keeps the pods of a pull that is under way, and no others, and ends the pull when it is done or late.
 func (p *pass) followPull(ctx context.Context) (err error) {
-	puller := prepull.Puller{Client: p.client, Namespace: p.options.Namespace}
+	puller := prepull.Puller{Client: p.Client, Namespace: p.options.Namespace}
 	if !p.wantsImages() || p.paused() {
 		p.record.Pull = record.Pull{}
 	}

@@ -148,9 +148,9 @@ func (p *pass) fail(failure session.Failure, pace session.Pace) {
 	p.session.Fail(failure, pace)
 	switch {
 	case failure.AgentFailed && p.joined() && !p.keepsAgent():
-		p.ledger.AgentFailed(p.key, failure.Message)
+		p.Ledger.AgentFailed(p.key, failure.Message)
 	case failure.Cause != (reason.Cause{}):
-		p.ledger.PassCanary(p.key)
+		p.Ledger.PassCanary(p.key)
 	}
 }
 
@@ -177,7 +177,7 @@ func (p *pass) recordLogin() {
 
 func (p *pass) warnOfOldImage() {
 	if p.oldKey() && p.source.Kind() == source.Machine && p.record.State == statemachine.Provisioning && !p.joined() {
-		p.events.Eventf(p.object, nil, corev1.EventTypeWarning, "OldKeyInImage", "Connect",
+		p.Events.Eventf(p.object, nil, corev1.EventTypeWarning, "OldKeyInImage", "Connect",
 			"This new Machine accepts only a previous %s (%.12s), and will be moved to the current one. If its image or template "+
 				"holds that key, update it before the key is retired.", names.PrivateKeySecret, p.session.Login().Key)
 	}

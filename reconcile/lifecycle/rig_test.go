@@ -22,7 +22,6 @@ import (
 	"github.com/winch-operator/winch/internal/host/ledger"
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/hostspec"
-	"github.com/winch-operator/winch/internal/kube/notice"
 	"github.com/winch-operator/winch/internal/kube/scheme"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
@@ -116,13 +115,13 @@ func (r *rig) watch(ctx context.Context, _ client.WithWatch, _ client.ObjectList
 // startOperator gives the host to an operator that knows only what is stored.
 func (r *rig) startOperator(status record.Fleet) *rig {
 	ended := make(chan struct{}, 1)
-	r.ended, r.controller = ended, &Controller{
-		options: Options{Namespace: names.DefaultNamespace, ProbePods: true, VerifyTimeout: verifyTimeout},
-		ledger:  ledger.New(), targets: r, certificates: r, client: r.api, live: r.api, dial: r.dial, clock: r.clock,
-		events: &events.FakeRecorder{}, notices: notice.NewRecorder(r.api, r.api), tracked: map[record.Key]*tracked{},
-		enqueue: func(record.Key) { ended <- struct{}{} },
-	}
-	r.controller.ledger.Load(status, map[record.Key]ledger.Member{hostKey: ledger.MemberOf(r.machine(), r.record(), r.node(), names.DefaultPool)})
+	r.ended, r.controller = ended, New(Parts{
+		Ledger: ledger.New(), Targets: r, Certificates: r, Client: r.api, Live: r.api, Events: &events.FakeRecorder{},
+		Records: annotatedRecords{record.Store{Client: r.api, Live: r.api}}, Pods: livePods{r.api, names.DefaultNamespace},
+		Dial: r.dial, Clock: r.clock, CheckInterval: checkInterval,
+		Background: func(_ record.Key, operation func()) { go func() { operation(); ended <- struct{}{} }() },
+	}, Options{Namespace: names.DefaultNamespace, ProbePods: true, VerifyTimeout: verifyTimeout})
+	r.controller.Ledger.Load(status, map[record.Key]ledger.Member{hostKey: ledger.MemberOf(r.machine(), r.record(), r.node(), names.DefaultPool)})
 	return r.release(r.target.Core.Revision())
 }
 
@@ -132,17 +131,17 @@ func (r *rig) OnChange(func(record.Key))       {}
 
 func (r *rig) release(revision string) *rig {
 	r.target.Core = &target.Core{Spec: hostspec.Core{Revision: revision}}
-	r.controller.ledger.SetGoal(ledger.Goal{Target: r.target.Applied, Pools: map[string]ledger.PoolGoal{names.DefaultPool: {Revision: revision}}}, r.clock.Now())
-	r.controller.ledger.SetCosts(map[string]int{})
+	r.controller.Ledger.SetGoal(ledger.Goal{Target: r.target.Applied, Pools: map[string]ledger.PoolGoal{names.DefaultPool: {Revision: revision}}}, r.clock.Now())
+	r.controller.Ledger.SetCosts(map[string]int{})
 	return r
 }
 
 // pass makes one pass, and gives the operation that is then in flight.
 func (r *rig) pass() statemachine.Action {
-	hosts := r.controller.ledger
+	hosts := r.controller.Ledger
 	hosts.Saved(hosts.Status())
 	var err error
-	r.again, err = r.controller.reconcile(r.t.Context(), hostKey)
+	r.again, err = r.controller.Reconcile(r.t.Context(), hostKey)
 	require.NoError(r.t, err)
 	return r.controller.tracked[hostKey].session.Doing()
 }

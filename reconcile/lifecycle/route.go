@@ -42,7 +42,7 @@ func (p *pass) barred() reason.Cause {
 			"unicast ones that are not link-local. Correct the address or that flag.", all[0])
 	}
 	if cause := cmp.Or(doubtful, p.target.NoLogin, noJoin, address); cause != (reason.Cause{}) {
-		p.ledger.PassCanary(p.key)
+		p.Ledger.PassCanary(p.key)
 		return cause
 	}
 	return p.electCanary()

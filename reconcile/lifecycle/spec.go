@@ -26,7 +26,7 @@ func (p *pass) core() *target.Core {
 	case p.joined():
 		return p.target.Core
 	default:
-		return p.target.JoinCore(p.ledger.JoinsOnTarget(p.pool()))
+		return p.target.JoinCore(p.Ledger.JoinsOnTarget(p.pool()))
 	}
 }
 

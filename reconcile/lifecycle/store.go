@@ -101,7 +101,7 @@ func (p *pass) fire(event statemachine.Event) error {
 		p.watch.KubeletStarts()
 		delete(p.edited.GetAnnotations(), names.RebootRequired)
 	case statemachine.Converged:
-		p.scheduleCheck(p.now)
+		p.scheduleCheck(p.now, p.CheckInterval)
 		p.record.Pull = record.Pull{}
 	case statemachine.HostKeyAccepted:
 		p.acceptHostKey()
@@ -110,7 +110,7 @@ func (p *pass) fire(event statemachine.Event) error {
 }
 
 func (p *pass) writeRecord(ctx context.Context) error {
-	if err := p.record.Write(p.edited); err != nil {
+	if err := p.Records.Encode(p.record, p.edited); err != nil {
 		return err
 	}
 	p.source.MarkDisrupted(p.edited, p.shielded())
@@ -134,7 +134,7 @@ func (p *pass) shielded() bool {
 }
 
 func (p *pass) patchRecord(ctx context.Context) error {
-	version, err := record.Store{Client: p.client, Live: p.live, Namespace: p.options.Namespace}.Write(ctx, p.object, p.edited)
+	version, err := p.Records.Write(ctx, p.object, p.edited)
 	if err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (p *pass) leaveAlone(ctx context.Context) error {
 	p.session.Disconnect()
 	member := ledger.MemberOf(p.object, p.stored, p.node, p.pool())
 	member.Failing, member.Stuck = true, true
-	p.ledger.Update(p.key, member, p.now)
+	p.Ledger.Update(p.key, member, p.now)
 	cause := reason.NewerFormat.Because("A newer Winch wrote this record in format %d, and this one reads up to %d, so it leaves the host "+
 		"alone. Go back to that version, or remove the annotation %s to have the record rebuilt.", p.stored.Format, record.Format, names.Memory)
 	p.warn(ctx, string(cause.Reason), cause.Message)

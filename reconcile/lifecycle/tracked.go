@@ -47,8 +47,7 @@ type tracked struct {
 }
 
 // scheduleCheck spreads checks out, so that hosts which joined together are not checked together.
-func (t *tracked) scheduleCheck(now time.Time) {
-	interval := checkInterval
+func (t *tracked) scheduleCheck(now time.Time, interval time.Duration) {
 	if t.checksOften {
 		interval = policyCheckInterval
 	}

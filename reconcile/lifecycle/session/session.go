@@ -37,9 +37,9 @@ func SSH(ctx context.Context, target remote.Target, signer ssh.Signer) (Connecti
 // Session is used only by its host's own passes, which never overlap. An operation is handed copies, and hands back
 // a Result.
 type Session struct {
-	dial  Dialer
-	clock clock.Clock
-	wake  func()
+	dial       Dialer
+	clock      clock.Clock
+	background func(operation func())
 
 	connection Connection
 	// login is the last one that succeeded. It outlasts the connection.
@@ -106,9 +106,9 @@ type operation struct {
 	abandoned bool
 }
 
-// New gives a session that calls wake whenever an operation ends.
-func New(dial Dialer, clock clock.Clock, wake func()) *Session {
-	return &Session{dial: dial, clock: clock, wake: wake}
+// New gives a session that has background run each operation, after which it wants a pass.
+func New(dial Dialer, clock clock.Clock, background func(operation func())) *Session {
+	return &Session{dial: dial, clock: clock, background: background}
 }
 
 // Ask sets what the host is now asked about, and drops whatever was about something else.
@@ -165,15 +165,14 @@ func (s *Session) start(ctx context.Context, action statemachine.Action, limit t
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	op := &operation{action: action, subject: s.subject, started: s.clock.Now(), cancel: cancel, done: make(chan Result, 1)}
 	s.operation = op
-	go func() {
+	s.background(func() {
 		defer cancel()
 		result := run(ctx)
 		if result.connection != nil && errors.Is(ctx.Err(), context.Canceled) {
 			result.connection.Close()
 		}
 		op.done <- result
-		s.wake()
-	}()
+	})
 }
 
 // Collect takes in an operation that has ended since the last pass.

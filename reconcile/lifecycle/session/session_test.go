@@ -42,7 +42,7 @@ func connect(t *testing.T, outcomes ...error) (*line, Result) {
 	l.Session = New(func(_ context.Context, target remote.Target, _ ssh.Signer) (Connection, error) {
 		l.dials++
 		return connection{closed: l.closed}, outcomes[target.Address.Port()]
-	}, clock.RealClock{}, func() { l.ended <- struct{}{} })
+	}, clock.RealClock{}, func(operation func()) { go func() { operation(); l.ended <- struct{}{} }() })
 	route := Route{Keys: []sshkey.Named{{Hash: "current"}, {Hash: "old"}}}
 	for i := range outcomes {
 		route.Addresses = append(route.Addresses, netip.AddrPortFrom(netip.IPv6Loopback(), uint16(i)))
