@@ -41,7 +41,7 @@ func (p *pass) explain(action statemachine.Action, err error) (session.Failure, 
 		failure.Offered, failure.Cause = mismatch.Offered, p.explainMismatch(address.String(), mismatch.Offered)
 	case errors.Is(err, remote.ErrLoginRefused):
 		failure.Refused, failure.Cause = true, reason.LoginRefused.Because("%s refuses the key for user %q. %s%s", address,
-			p.source.Settings(p.target.Platform).User, p.source.LoginAdvice(p.target.Platform, p.joined()), p.howToForget())
+			p.route.settings.User, p.source.LoginAdvice(p.target.Platform, p.joined()), p.howToForget())
 		if p.source.Kind() == source.Machine && p.record.State == statemachine.Provisioning && inState < firstBootTime {
 			return failure, session.Redial
 		}

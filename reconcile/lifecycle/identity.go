@@ -81,7 +81,7 @@ func (p *pass) wrongHost(name string) reason.Cause {
 
 // recoverFromNode gives a host with no pin, after a reinstall or a takeover, its Node and what goes with that.
 func (p *pass) recoverFromNode(ctx context.Context) error {
-	addresses := p.source.Addresses()
+	addresses := p.route.addresses
 	if len(addresses) == 0 {
 		return nil
 	}

@@ -93,7 +93,7 @@ func (p *pass) describe(why reason.Reason) string {
 	node := p.record.Node
 	switch why {
 	case reason.Connecting:
-		return fmt.Sprintf("Logging in to %s as %q.", p.record.Address, p.source.Settings(p.target.Platform).User)
+		return fmt.Sprintf("Logging in to %s as %q.", p.record.Address, p.route.settings.User)
 	case reason.Applying:
 		return "Bringing the host to its spec."
 	case reason.WaitingForCertificate:

@@ -2,10 +2,10 @@ package lifecycle
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,7 +29,7 @@ func (p *pass) syncNode(ctx context.Context, o *statemachine.Observation, step s
 		// A new Node that is opened within moments needs only that one write.
 		return nil
 	}
-	node := p.node.DeepCopy()
+	node := editable(p.node)
 	p.mirrorRecord(node)
 	p.source.MarkNode(node, opening && o.Node.Tainted && (!o.Joined || p.record.Marks.Node == ""))
 	if err := p.repairNode(ctx, node); err != nil {
@@ -122,19 +122,28 @@ func (p *pass) taintNode(ctx context.Context) error {
 	if p.node == nil || record.Tainted(p.node) {
 		return nil
 	}
-	node := p.node.DeepCopy()
+	node := editable(p.node)
 	node.Spec.Taints = append(node.Spec.Taints, corev1.Taint{Key: names.StartupTaint, Effect: corev1.TaintEffectNoSchedule})
 	return p.writeNode(ctx, node)
 }
 
+// editable copies only what Winch may change of a Node: its labels, annotations, taints and cordon. Most passes change nothing.
+func editable(node *corev1.Node) *corev1.Node {
+	copied := *node
+	copied.Labels, copied.Annotations, copied.Spec.Taints = maps.Clone(node.Labels), maps.Clone(node.Annotations), slices.Clone(node.Spec.Taints)
+	return &copied
+}
+
 func (p *pass) writeNode(ctx context.Context, node *corev1.Node) error {
 	var options []client.MergeFromOption
-	if !equality.Semantic.DeepEqual(node.Spec, p.node.Spec) {
+	if node.Spec.Unschedulable != p.node.Spec.Unschedulable || !slices.Equal(node.Spec.Taints, p.node.Spec.Taints) {
 		// The taints are replaced as a whole, and a cordon may be someone else's.
 		options = append(options, client.MergeFromWithOptimisticLock{})
-	} else if equality.Semantic.DeepEqual(node.ObjectMeta, p.node.ObjectMeta) {
+	} else if maps.Equal(node.Labels, p.node.Labels) && maps.Equal(node.Annotations, p.node.Annotations) {
 		return nil
 	}
+	// The answer is decoded into the Node that is sent, so that must share nothing.
+	node = node.DeepCopy()
 	if err := p.Client.Patch(ctx, node, client.MergeFromWithOptions(p.node, options...)); err != nil {
 		return err
 	}

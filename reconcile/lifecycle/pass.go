@@ -31,8 +31,6 @@ type pass struct {
 	key    record.Key
 	source source.Source
 	target *target.Target
-	// route is the routeDigest, which a pass needs at every step.
-	route string
 	// now is when the pass began. One reading of the clock keeps its decisions consistent.
 	now time.Time
 
@@ -65,6 +63,7 @@ func (c *Controller) newPass(ctx context.Context, key record.Key, object client.
 		return nil, nil
 	}
 	p.target, p.record = c.Targets.For(source.NamedPool(object, p.stored, c.machineSets(ctx))), p.stored
+	p.followRoute()
 	if p.record.State == "" {
 		p.record.Enter(statemachine.Provisioning, p.now)
 	}
@@ -73,7 +72,7 @@ func (c *Controller) newPass(ctx context.Context, key record.Key, object client.
 			return nil, err
 		}
 	}
-	p.entered, p.route = p.record.Progress, p.routeDigest()
+	p.entered = p.record.Progress
 	if p.node, err = record.Node(ctx, c.Client, p.record.Node); err != nil || p.node != nil && controllers.Lags(p.node, p.nodeVersion) {
 		return nil, err
 	}
@@ -85,7 +84,7 @@ func (p *pass) run(ctx context.Context) error {
 	if p.stored.Newer() {
 		return p.leaveAlone(ctx)
 	}
-	if p.stored.State == "" && len(p.source.Addresses()) == 0 && !p.reachedOrWake(p.object.GetCreationTimestamp().Add(newbornTime)) {
+	if p.stored.State == "" && len(p.route.addresses) == 0 && !p.reachedOrWake(p.object.GetCreationTimestamp().Add(newbornTime)) {
 		return nil
 	}
 	p.trouble = p.source.Trouble(ctx, p.Client)

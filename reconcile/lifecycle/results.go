@@ -157,7 +157,7 @@ func (p *pass) fail(failure session.Failure, pace session.Pace) {
 func (p *pass) recordLogin() {
 	login := p.session.Login()
 	isRecorded := func(address netip.Addr) bool { return address.String() == p.record.Address }
-	if addresses := p.source.Addresses(); len(addresses) > 0 && !slices.ContainsFunc(addresses, isRecorded) {
+	if addresses := p.route.addresses; len(addresses) > 0 && !slices.ContainsFunc(addresses, isRecorded) {
 		p.record.Address = addresses[0].String()
 	}
 	if offered := p.session.Failure().Offered; offered != nil {

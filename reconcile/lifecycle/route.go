@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/winch-operator/winch/internal/host/source"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/ssh/sshkey"
@@ -17,16 +18,24 @@ import (
 	"github.com/winch-operator/winch/statemachine"
 )
 
-// routeDigest stands for the way to the host. It counts as part of its spec, so that a new address or user is tried at once.
-func (p *pass) routeDigest() string {
-	settings := p.source.Settings(p.target.Platform)
-	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendln(nil, p.source.Addresses(), settings, p.options.SSHPort)))
+// route is the way to a host. Its digest counts as part of the spec, so that a new address or user is tried at once.
+type route struct {
+	addresses []netip.Addr
+	settings  source.Settings
+	digest    string
+}
+
+func (p *pass) followRoute() {
+	addresses, settings := p.source.Addresses(), p.source.Settings(p.target.Platform)
+	if p.route.digest == "" || !slices.Equal(addresses, p.route.addresses) || settings != p.route.settings {
+		p.route = route{addresses, settings, fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendln(nil, addresses, settings, p.options.SSHPort)))}
+	}
 }
 
 // barred says why the host cannot be dialled, if it cannot.
 func (p *pass) barred() reason.Cause {
 	var doubtful, noJoin, address reason.Cause
-	all := p.source.Addresses()
+	all := p.route.addresses
 	if len(all) == 0 || p.record.Node == "" {
 		// A node is served at its last good entry. A doubtful entry makes no new one.
 		doubtful = p.trouble
@@ -57,14 +66,14 @@ func (o Options) allows(address netip.Addr) bool {
 
 // dialRoute puts first the address that worked last.
 func (p *pass) dialRoute(action statemachine.Action) session.Route {
-	settings := p.source.Settings(p.target.Platform)
+	settings := p.route.settings
 	route := session.Route{User: settings.User, Keys: p.keysToTry(action), Restarting: p.record.State == statemachine.Rebooting}
 	if !p.record.Disruption.Closed() && !p.session.Connected() {
 		// A node that Winch has closed waits for nobody. Nor does a second login: if every place were held by a host
 		// that waits for another place, none would move.
 		route.Queue = p.logins
 	}
-	for _, address := range p.source.Addresses() {
+	for _, address := range p.route.addresses {
 		if !p.options.allows(address) {
 			continue
 		}

@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"slices"
 	"time"
@@ -33,7 +32,7 @@ func (p *pass) core() *target.Core {
 // wanted is what the record says once the host is up to date.
 func (p *pass) wanted() record.Applied {
 	want := p.target.Applied.Or(p.record.Applied)
-	want.Route, want.Payload = p.route, p.record.Applied.Payload
+	want.Route, want.Payload = p.route.digest, p.record.Applied.Payload
 	if p.keepsAgent() {
 		want.Agent, want.Version = p.record.Applied.Agent, p.record.Applied.Version
 	}
@@ -47,8 +46,8 @@ func (p *pass) subject() session.Subject {
 		revision = "previous"
 	}
 	return session.Subject{
-		Spec:  fmt.Sprint(revision, " ", p.target.Applied.Live, " ", p.agent().SHA256, " ", p.record.Hold),
-		Route: p.route, Outages: p.watch.Outages,
+		Spec:  session.Spec{Revision: revision, Live: p.target.Applied.Live, Agent: p.agent().SHA256, Hold: p.record.Hold},
+		Route: p.route.digest, Outages: p.watch.Outages,
 	}
 }
 
@@ -91,7 +90,7 @@ func (p *pass) request(o *statemachine.Observation, step statemachine.Step) host
 		request.GoBack, core = false, cmp.Or(p.target.SharedCore, p.target.ProvedCore)
 	}
 	if core != nil {
-		own, settings := core.Spec, p.source.Settings(p.target.Platform)
+		own, settings := core.Spec, p.route.settings
 		own.ComputerName, own.NodeIP = settings.ComputerName, settings.NodeIP
 		request.Spec.Core = &own
 		if len(own.Setup) > 0 && step.Action == statemachine.Apply {

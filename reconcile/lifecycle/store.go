@@ -138,9 +138,10 @@ func (p *pass) patchRecord(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p.recordVersion = version
-	p.edited.SetResourceVersion(p.recordVersion)
-	p.object = p.edited.DeepCopyObject().(client.Object)
+	if p.recordVersion = version; version != p.object.GetResourceVersion() {
+		p.edited.SetResourceVersion(version)
+		p.object = p.edited.DeepCopyObject().(client.Object)
+	}
 	return nil
 }
 

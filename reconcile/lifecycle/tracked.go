@@ -18,6 +18,7 @@ const checkInterval = 15 * time.Minute
 type tracked struct {
 	uid     types.UID
 	session *session.Session
+	route   route
 	checkAt time.Time
 	// checksOften says that the host's pool acts on a pending restart.
 	checksOften bool

@@ -61,12 +61,17 @@ type Login struct {
 
 // Subject is what a report is of. A report on anything else does not count.
 type Subject struct {
-	// Spec stands for all that the agent was asked to compare the host with, and for the agent itself.
-	Spec string
+	Spec Spec
 	// Route stands for the addresses, the port and the user.
 	Route string
 	// Outages counts the times that the Node has gone down or away.
 	Outages int
+}
+
+// Spec stands for all that the agent was asked to compare the host with, and for the agent itself.
+type Spec struct {
+	Revision, Live, Agent string
+	Hold                  hostspec.HoldKind
 }
 
 // Report is an answer of the agent.

@@ -72,7 +72,7 @@ func TestWhenAReportStopsCounting(t *testing.T) {
 	}{
 		"Winch hangs up":         {func(l *line) { l.Disconnect() }, true},
 		"the host hangs up":      {func(l *line) { close(l.closed); l.Ask(Subject{}) }, false},
-		"the spec changes":       {func(l *line) { l.Ask(Subject{Spec: "new"}) }, false},
+		"the spec changes":       {func(l *line) { l.Ask(Subject{Spec: Spec{Revision: "new"}}) }, false},
 		"the address changes":    {func(l *line) { l.Ask(Subject{Route: "new"}) }, false},
 		"the Node goes down":     {func(l *line) { l.Ask(Subject{Outages: 1}) }, false},
 		"the host falls silent":  {func(l *line) { l.Fail(Failure{Cause: reason.Unreachable.Because("No answer.")}, Redial) }, false},
