@@ -99,28 +99,21 @@ func (p *pass) recoverFromNode(ctx context.Context) error {
 		if p.stored.State == "" {
 			p.source.Restore(node, p.edited)
 			p.source = source.Of(p.edited)
-			p.record.Patch = p.Ledger.Patching(p.key)
-			p.record.Disruption = recoverDisruption(node, p.Ledger.Attempting(p.key), p.record.Patch.Unproved)
+			p.record.Progress = p.Ledger.Recall(p.key)
+			recoverDisruption(&p.record.Disruption, node)
 		}
 		return err
 	}
 	return nil
 }
 
-// recoverDisruption believes the Node. Its kubelet gains nothing by forging these marks: it can uncordon its own
-// Node, and hold up the budget by going down.
-func recoverDisruption(node *corev1.Node, attempt, batch string) statemachine.Disruption {
-	slot := record.SwitchedOn(node, names.OwnNoScaleDown)
-	switch {
-	case attempt != "":
-		return statemachine.Disruption{Phase: statemachine.Proving, Revision: attempt, Slot: slot, HadNode: true}
-	case batch != "":
-		return statemachine.Disruption{Phase: statemachine.Proving, Patch: batch, Slot: slot}
-	case slot:
-		return statemachine.Disruption{Phase: statemachine.Granted, Slot: true}
-	default:
-		return statemachine.Disruption{Stranded: record.SwitchedOn(node, names.OwnCordon)}
+// recoverDisruption adds what the Node says of a turn. Its kubelet gains nothing by forging these marks: it can uncordon
+// its own Node, and hold up the budget by going down.
+func recoverDisruption(d *statemachine.Disruption, node *corev1.Node) {
+	if d.Slot = record.SwitchedOn(node, names.OwnNoScaleDown); d.Slot {
+		d.Phase = cmp.Or(d.Phase, statemachine.Granted)
 	}
+	d.Stranded = d.Phase == "" && record.SwitchedOn(node, names.OwnCordon)
 }
 
 // upstreamPin gives the key that upstream pinned before the host had a Node, under the name or address that it dialled.

@@ -155,7 +155,7 @@ func TestTrialOutlastsARebuiltRecordThatCannotBeWritten(t *testing.T) {
 	r.controller.Client, r.controller.Records = unwritable, annotatedRecords{record.Store{Client: unwritable}}
 	_, err := r.controller.Reconcile(t.Context(), hostKey)
 	require.Error(t, err)
-	require.Equal(t, "new", r.controller.Ledger.Attempting(hostKey))
+	require.Equal(t, "new", r.controller.Ledger.Recall(hostKey).Taking())
 }
 
 func TestBlankHostIsLeftAloneUntilItsOldNodeIsDown(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/statemachine"
 )
 
 // followAttempt notes a host that begins to take its target, proves it, fails on it or vanishes. It reports whether
@@ -42,11 +43,23 @@ func (l *Ledger) followAttempt(key record.Key, m Member, now time.Time) (news bo
 	return news
 }
 
-// Attempting gives the revision that a host was last known to be taking. It is for one whose record was lost.
-func (l *Ledger) Attempting(key record.Key) string {
+// Recall gives the revision or the batch that a host was last known to be proving. It is for one whose record was lost.
+func (l *Ledger) Recall(key record.Key) statemachine.Progress {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.status.Taking[key.String()].To
+	return l.recall(key)
+}
+
+func (l *Ledger) recall(key record.Key) statemachine.Progress {
+	revision, patch := l.status.Taking[key.String()].To, l.status.Patching[key.String()]
+	progress := statemachine.Progress{Patch: statemachine.Patch{Run: patch.Run, Unproved: patch.Batch}}
+	switch {
+	case revision != "":
+		progress.Disruption = statemachine.Disruption{Phase: statemachine.Proving, Revision: revision, HadNode: true}
+	case patch.Batch != "":
+		progress.Disruption = statemachine.Disruption{Phase: statemachine.Proving, Patch: patch.Batch}
+	}
+	return progress
 }
 
 // findLost catches up with what became of each attempt while no operator was watching.

@@ -98,10 +98,7 @@ func (l *Ledger) Load(status record.Fleet, members map[record.Key]Member) {
 	for key, member := range members {
 		if member.Node == "" {
 			// A blank record does not say that an attempt has ended. It is rebuilt in the host's first pass.
-			member.Patch = l.patching(key)
-			if to := l.status.Taking[key.String()].To; to != "" {
-				member.Disruption = statemachine.Disruption{Phase: statemachine.Proving, Revision: to}
-			}
+			member.Progress = l.recall(key)
 		}
 		l.count(key, member, 1)
 	}

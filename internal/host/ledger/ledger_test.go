@@ -163,8 +163,8 @@ func TestSuccessorKeepsTheTrialOfAHostWhoseRecordIsBlank(t *testing.T) {
 	f := &fleet{Ledger: New()}
 	f.Load(status, map[record.Key]Member{key("b"): {Pool: names.DefaultPool}, key("c"): {Pool: names.DefaultPool}})
 	require.True(t, f.set("a").release("new", "old agent").ask("a").Revision.Waits())
-	require.Equal(t, "new", f.Attempting(key("b")))
-	require.Equal(t, "batch", f.Patching(key("c")).Unproved)
+	require.Equal(t, "new", f.Recall(key("b")).Taking())
+	require.Equal(t, "batch", f.Recall(key("c")).Patch.Unproved)
 }
 
 func TestSoakOutlastsAPauseOfTheHostsThatWait(t *testing.T) {

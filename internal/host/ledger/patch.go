@@ -13,7 +13,6 @@ import (
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/reason"
-	"github.com/winch-operator/winch/statemachine"
 )
 
 // Batch is the Windows updates that a host has downloaded, in a form that keeps a Member comparable.
@@ -123,18 +122,6 @@ func (l *Ledger) followPatchAttempt(name string, m Member) {
 		l.status.Patching[name] = record.PatchAttempt{Run: m.Patch.Run, Batch: m.Patch.Unproved, IDs: m.Batch.IDs, Titles: m.Batch.Titles}
 		l.statusChanged()
 	}
-}
-
-// Patching gives the batch that a host was last known to have unproved. It is for one whose record was lost.
-func (l *Ledger) Patching(key record.Key) statemachine.Patch {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.patching(key)
-}
-
-func (l *Ledger) patching(key record.Key) statemachine.Patch {
-	attempt := l.status.Patching[key.String()]
-	return statemachine.Patch{Run: attempt.Run, Unproved: attempt.Batch}
 }
 
 // haltPatching also makes every update unproved, so that after a resume one node goes first again.
