@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"context"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -65,7 +66,12 @@ func (p *pass) callAgent(ctx context.Context, o *statemachine.Observation, step 
 		p.watch.KubeletStarts()
 	}
 	if call.Request.Drained && o.Joined && o.Node.Exists {
-		call.Before = p.lastCheck(o.Node.Heartbeat)
+		// A heartbeat is in whole seconds. A kubelet that was restarted within the second of the last one would report
+		// the same time, and would not be believed until its next report, minutes later.
+		if beat := o.Node.Heartbeat; !beat.After(p.now) && !p.reachedOrWake(beat.Add(time.Second)) {
+			return
+		}
+		call.Before = p.lastCheck()
 	}
 	p.session.Call(ctx, step.Action, call)
 }

@@ -48,14 +48,9 @@ func (p *pass) startCount(ctx context.Context) {
 }
 
 // lastCheck makes sure, just before a destructive request is sent, that no pod has come since the drain.
-func (p *pass) lastCheck(heartbeat time.Time) func(context.Context) error {
-	d, down, clock := p.currentDrain(), !record.NodeReady(p.node), p.Clock
+func (p *pass) lastCheck() func(context.Context) error {
+	d, down := p.currentDrain(), !record.NodeReady(p.node)
 	return func(ctx context.Context) error {
-		// A heartbeat is in whole seconds. A kubelet that was restarted within the second of the last one would report
-		// the same time, and would not be believed until its next report, minutes later.
-		if left := heartbeat.Add(time.Second).Sub(clock.Now()); left > 0 && left <= time.Second {
-			clock.Sleep(left)
-		}
 		if err := d.Check(ctx, down); err != nil {
 			return fmt.Errorf("%w: %w", errNotDrained, err)
 		}

@@ -55,7 +55,8 @@ func (p *pass) syncNode(ctx context.Context, o *statemachine.Observation, step s
 	}
 	// The keys that have just left the Node leave the record in this pass's write, and need none of their own.
 	p.claimMarks()
-	if p.joined() && !record.Tainted(p.node) && p.record.State != statemachine.Deleting {
+	// A Node that has got its marks back is the one to read them from, even before it opens: people may remove one there.
+	if p.joined() && (!record.Tainted(p.node) || p.record.Marks.Node != "") && p.record.State != statemachine.Deleting {
 		p.record.Marks = marksOf(p.node).Without(p.record.Membership)
 	}
 	return nil

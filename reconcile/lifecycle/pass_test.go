@@ -219,6 +219,23 @@ func TestCordonThatPrecededWinchsOutlivesIt(t *testing.T) {
 	require.True(t, r.node().Spec.Unschedulable)
 }
 
+func TestCordonThatWasPutBackCanBeLiftedBeforeTheNodeOpens(t *testing.T) {
+	r := newRig(t).editNode(func(node *corev1.Node) { node.Spec.Unschedulable = true }).run()
+	require.True(t, r.registerAgain().failOver().node().Spec.Unschedulable)
+	require.True(t, record.Tainted(r.node()))
+	r.editNode(func(node *corev1.Node) { node.Spec.Unschedulable = false }).run().heartbeat().run()
+	require.Empty(t, r.node().Spec)
+}
+
+func TestOrderThatWaitsOutAHeartbeatCanStillBeCalledOff(t *testing.T) {
+	r := newRig(t).heartbeat()
+	r.clock.Step(-time.Second)
+	require.Equal(t, "old", r.release("new").run().runs, "a kubelet restarted now would report the same time")
+	require.Equal(t, time.Second, r.again)
+	require.Equal(t, "old", r.release("old").wait(time.Second).runs)
+	require.False(t, r.node().Spec.Unschedulable)
+}
+
 func TestDisruptedLabelGoesAfterTwoHoursOutsideMaintenance(t *testing.T) {
 	for hold, stays := range map[string]bool{names.Paused: false, names.Maintenance: true} {
 		r := newRig(t)

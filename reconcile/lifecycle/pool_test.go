@@ -25,13 +25,8 @@ func (r *rig) inPool(spec *v1alpha1.WindowsPoolSpec) *rig {
 func TestNodeThatRegistersAgainWhileItsPoolIsLostOpensWithThePoolsMarks(t *testing.T) {
 	spec := &v1alpha1.WindowsPoolSpec{Labels: map[string]string{"tier": "web"}, Taints: []v1alpha1.Taint{{Key: "tier", Value: "web", Effect: "NoSchedule"}}}
 	r := newRig(t).inPool(spec).inPool(nil)
-	require.NoError(t, r.api.Delete(t.Context(), r.node()))
-	require.NoError(t, r.api.Create(t.Context(), &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: "win", UID: "again", Labels: map[string]string{corev1.LabelOSStable: "windows"}},
-		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: names.StartupTaint, Effect: corev1.TaintEffectNoSchedule}}},
-	}))
 	// Only the record can tell the next operator what the pool gave.
-	node := r.heartbeat().failOver().heartbeat().wait(settleTime).node()
+	node := r.registerAgain().heartbeat().failOver().heartbeat().wait(settleTime).node()
 	require.False(t, record.Tainted(node))
 	assert.Subset(t, node.Labels, map[string]string{"tier": "web", names.PoolLabel: names.DefaultPool})
 	assert.Equal(t, []corev1.Taint{spec.Taints[0].OnNode()}, node.Spec.Taints)

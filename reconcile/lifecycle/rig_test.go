@@ -192,6 +192,16 @@ func (r *rig) editNode(edit func(*corev1.Node)) *rig {
 	return r
 }
 
+// registerAgain replaces the Node with one that is not Ready yet.
+func (r *rig) registerAgain() *rig {
+	require.NoError(r.t, r.api.Delete(r.t.Context(), r.node()))
+	require.NoError(r.t, r.api.Create(r.t.Context(), &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: "win", UID: "again", Labels: map[string]string{corev1.LabelOSStable: "windows"}},
+		Spec:       corev1.NodeSpec{Taints: []corev1.Taint{{Key: names.StartupTaint, Effect: corev1.TaintEffectNoSchedule}}},
+	}))
+	return r
+}
+
 func (r *rig) annotate(key, value string) *rig {
 	machine := r.machine()
 	machine.Annotations[key] = value
