@@ -1,6 +1,9 @@
 package model
 
 import (
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
@@ -23,31 +26,46 @@ type machine struct {
 	// core is the applied revision, previous the one to go back to, and staged the one whose files it holds besides.
 	core, previous, staged revision
 	live                   int
+	hold                   hostspec.HoldKind
 	// starts counts the kubelet's starts, and orders the requests on their way that may change the core or stop it.
 	starts, orders int
 	starting       bool
 	servicing
 }
 
+// request is what the agent is sent, with the revision that it names.
 type request struct {
-	verb                               hostspec.Verb
-	core                               revision
-	live, boot                         int
-	proved, run, install               string
-	goBack, stageOnly, drained, rejoin bool
+	*hostspec.Request
+	core revision
 }
 
-type status struct {
-	revision                               string
-	boot                                   int
-	hasPrevious, blobsMissing, live        bool
-	disruptive, restartsKubelet, needsBoot bool
-	crashing, installed, removed           bool
-	run                                    patchRun
+func (w *world) requestOf(sent hostspec.Request) request {
+	r := request{Request: &sent}
+	if sent.Spec.Core != nil && sent.Verb != hostspec.Remove {
+		r.core = w.revisions[sent.Spec.Core.Revision]
+	}
+	return r
+}
+
+func (r request) String() string {
+	words := []string{string(r.Verb), r.core.name, string(r.Hold), r.Patch.Install}
+	for word, holds := range map[string]bool{"drained": r.Drained, "stage-only": r.StageOnly, "go-back": r.GoBack, "rejoin": r.Rejoin} {
+		if holds {
+			words = append(words, word)
+		}
+	}
+	slices.Sort(words[2:])
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")
+}
+
+// live stands for the whole live part of the spec.
+func (r request) live() int {
+	live, _ := strconv.Atoi(r.Spec.Live.Keys.Authorize)
+	return live
 }
 
 func (m *machine) wayBack(r request) revision {
-	if r.proved == m.core.name {
+	if r.Proved == m.core.name {
 		return revision{}
 	}
 	return m.previous
@@ -56,9 +74,9 @@ func (m *machine) wayBack(r request) revision {
 // measured gives the core that a request measures the host against.
 func (m *machine) measured(r request) revision {
 	switch back := m.wayBack(r); {
-	case r.goBack && back.name != "":
+	case r.GoBack && back.name != "":
 		return back
-	case r.goBack, r.core.name == "":
+	case r.GoBack, r.core.name == "":
 		return m.core
 	default:
 		return r.core
@@ -72,54 +90,66 @@ func (m *machine) restartsKubelet(core revision) bool {
 // accepts reports whether a request puts the host on another core.
 func (m *machine) accepts(r request) bool {
 	core := m.measured(r)
-	changes := (r.verb == hostspec.Apply || r.verb == hostspec.Reboot) && core.name != m.core.name && !r.stageOnly
-	return changes && (r.drained || m.feature != missing && !m.restartsKubelet(core))
+	changes := (r.Verb == hostspec.Apply || r.Verb == hostspec.Reboot) && core.name != m.core.name && !r.StageOnly
+	return changes && (r.Drained || m.feature != missing && !m.restartsKubelet(core))
 }
 
-func (m *machine) status(r request) status {
-	core := m.measured(r)
-	isNew, leaving := core.name != m.core.name, r.goBack && m.wayBack(r).name != ""
-	s := status{
-		revision: m.core.name, boot: m.boots, hasPrevious: m.previous.name != "", installed: m.core.name != "",
-		blobsMissing:    isNew && core.name != m.staged.name && core.name != m.previous.name,
-		restartsKubelet: m.restartsKubelet(core), needsBoot: m.feature == awaitsBoot, run: m.run,
+func (h *host) status(r request) hostspec.Status {
+	core := h.measured(r)
+	isNew, leaving := core.name != h.core.name, r.GoBack && h.wayBack(r).name != ""
+	s := hostspec.Status{
+		Identity: hostspec.Identity{NodeName: h.key.Name, BootID: strconv.Itoa(h.boots)}, Installed: h.core.name != "",
+		Revision: h.core.name, HasPrevious: h.previous.name != "", RebootNeeded: h.feature == awaitsBoot, Hold: h.hold, Patch: h.run.status(),
 	}
-	crashes := m.feature == enabled && m.core.has(crashes)
-	s.disruptive, s.crashing = s.restartsKubelet || m.feature == missing, crashes && !leaving
-	s.live = m.live != r.live || crashes || isNew && !r.stageOnly && !s.disruptive && !s.blobsMissing
+	if isNew && core.name != h.staged.name && core.name != h.previous.name {
+		s.MissingBlobs = []string{core.name}
+	}
+	if h.restartsKubelet(core) {
+		s.Disruptive = append(s.Disruptive, hostspec.RestartService.Of("kubelet"))
+	}
+	if h.feature == missing {
+		s.Disruptive = append(s.Disruptive, hostspec.InstallFeature.Of(""))
+	}
+	crashes := h.feature == enabled && h.core.has(crashes)
+	if crashes && !leaving {
+		s.Problem = &hostspec.Problem{Kind: hostspec.ServiceFailed, Message: "The kubelet exits."}
+	}
+	if h.live != r.live() || crashes || isNew && !r.StageOnly && len(s.Disruptive)+len(s.MissingBlobs) == 0 {
+		s.Live = []hostspec.Change{hostspec.StageFiles.Of("")}
+	}
 	return s
 }
 
 // obey is the agent at work. The uploads that a request needs come with it.
-func (w *world) obey(h *host, r request) status {
-	if r.verb == hostspec.Patch {
+func (w *world) obey(h *host, r request) hostspec.Status {
+	if r.Verb == hostspec.Patch {
 		w.orderPatch(h, r)
 	}
-	if r.verb == hostspec.Plan || r.verb == hostspec.Patch {
+	if r.Verb == hostspec.Plan || r.Verb == hostspec.Patch {
 		return h.status(r)
 	}
-	h.previous = h.wayBack(r)
-	switch r.verb {
+	h.previous, h.hold = h.wayBack(r), r.Hold
+	switch r.Verb {
 	case hostspec.Hold:
-		return status{}
+		return hostspec.Status{}
 	case hostspec.Remove:
 		w.oracle.disturbed(h, "cleaned")
 		h.machine = machine{on: true, boots: h.boots, feature: h.feature, starts: h.starts + 1, orders: h.orders}
 		w.expectReport(h)
-		return status{removed: true}
+		return hostspec.Status{Removed: true}
 	}
-	h.live, h.staged = r.live, h.measured(r)
+	h.live, h.staged = r.live(), h.measured(r)
 	if h.accepts(r) {
 		w.accept(h, r)
-	} else if r.goBack && h.staged == h.core {
+	} else if r.GoBack && h.staged == h.core {
 		h.previous = revision{}
 	}
-	if r.rejoin {
+	if r.Rejoin {
 		w.oracle.restarted(h)
 		w.restartKubelet(h, time.Second)
 	}
 	answer := h.status(r)
-	if r.verb == hostspec.Reboot && r.boot == h.boots {
+	if r.Verb == hostspec.Reboot && r.BootID == answer.Identity.BootID {
 		w.oracle.disturbed(h, "restarted")
 		h.on = false
 		w.after(bootTime, func() { w.boot(h) })
@@ -137,13 +167,13 @@ func (w *world) accept(h *host, r request) {
 		w.restartKubelet(h, w.seconds(1, 3))
 	}
 	switch h.core = to; {
-	case r.goBack:
+	case r.GoBack:
 		h.previous = revision{}
 	case h.previous.name == "":
 		h.previous = from
 	}
 	h.feature = max(h.feature, awaitsBoot)
-	w.oracle.took(h, from, r.goBack)
+	w.oracle.took(h, from, r.GoBack)
 }
 
 func (w *world) boot(h *host) {

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
+	"github.com/winch-operator/winch/internal/spec/render"
 	sm "github.com/winch-operator/winch/statemachine"
 )
 
@@ -20,6 +22,7 @@ const patience = 40 * time.Minute
 func play(seed uint64, log *strings.Builder) error {
 	w := newWorld(seed, log)
 	w.startOperator()
+	defer w.end()
 	moment := w.now
 	for range 1 + w.IntN(7) {
 		// Faults come in bursts, so that many of them meet work that is under way.
@@ -60,7 +63,7 @@ func (w *world) settle() {
 }
 
 func newWorld(seed uint64, log *strings.Builder) *world {
-	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), log: log}
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), revisions: map[string]revision{}, log: log}
 	w.now, w.probes, w.oracle.world = epoch.Add(w.seconds(0, 240)), !w.oneIn(6), w
 	w.began, w.patches = w.now, seed%4 == 0
 	shared := w.newPart("s", part{})
@@ -84,8 +87,13 @@ func newWorld(seed uint64, log *strings.Builder) *world {
 	for range 2 + w.IntN(3) + len(w.pools)/2 {
 		h := w.newHost()
 		h.core, h.feature, h.history.served = h.pool.target, enabled, true
-		h.node = node{exists: true, ready: true, heartbeat: w.now.Add(-time.Second), pods: !h.idle}
-		h.stored = stored{state: sm.Ready, Progress: sm.Progress{Revision: h.core.name}, claimed: true, joined: true}
+		h.node = w.newNode()
+		h.node.ready, h.node.heartbeat, h.node.pods = true, w.now.Add(-time.Second), !h.idle
+		h.stored = record.Record{HostKey: pin, Memory: record.Memory{
+			Node: h.key.Name, Progress: sm.Progress{Revision: h.core.name}, Applied: w.applied(), ProbeImage: render.PauseImage,
+		}}
+		h.stored.Applied.Route = "joined"
+		h.stored.Enter(sm.Ready, w.now)
 		w.oracle.podStarted(h)
 	}
 	return w
@@ -99,8 +107,9 @@ func (w *world) newPart(prefix string, like part) *part {
 
 func (w *world) newHost() *host {
 	h := &host{
-		key:  record.Key{Listed: w.oneIn(2), Name: "h" + strconv.Itoa(len(w.hosts))},
-		pool: pick(w, w.pools), machine: machine{on: true}, stored: stored{state: sm.Provisioning}, idle: w.oneIn(5),
+		key:     record.Key{Listed: w.oneIn(2), Name: "h" + strconv.Itoa(len(w.hosts))},
+		address: netip.AddrFrom4([4]byte{127, 0, 1, byte(len(w.hosts))}),
+		pool:    pick(w, w.pools), machine: machine{on: true}, idle: w.oneIn(5), version: 1, due: true,
 	}
 	w.hosts = append(w.hosts, h)
 	w.say(h, "is in the pool", h.pool.name)
@@ -128,8 +137,11 @@ func (w *world) lasting(h *host, what string, on *bool, tell func()) {
 	}
 	set(true)
 	w.pending++
-	w.after(w.seconds(1, pick(w, []int{5, 30, 150})), func() { w.pending--; set(false) })
+	w.after(w.duration(), func() { w.pending--; set(false) })
 }
+
+// duration is that of a fault.
+func (w *world) duration() time.Duration { return w.seconds(1, pick(w, []int{5, 30, 150})) }
 
 // strike brings one fault. The first of a history is most often a release.
 func (w *world) strike() {
@@ -168,9 +180,7 @@ func (w *world) strikeFleet() {
 		w.changeLive()
 	case 4:
 		for range pick(w, []int{1, 1, 4}) {
-			if h := w.newHost(); w.operator != nil {
-				w.operator.track(h)
-			}
+			w.newHost()
 		}
 	case 5:
 		w.lasting(nil, "the fleet is paused:", &w.paused, w.fleetChanged)
@@ -237,7 +247,7 @@ func (w *world) strikeHost(h *host) {
 		w.lasting(h, "evictions are refused:", &h.blocked, func() {})
 	case 10:
 		w.say(h, "*** a pod is bound")
-		h.node.pods = h.node.exists
+		h.bindPod()
 	case 11:
 		w.say(h, "*** uncordoned")
 		w.oracle.meddled(h)
@@ -276,14 +286,24 @@ func (w *world) cordon(h *host) {
 		return
 	}
 	drains := w.oneIn(2)
-	w.lasting(h, fmt.Sprint("cordoned by someone else, drained ", drains, ":"), &h.node.cordoned, func() {
-		if h.node.byWinch = false; h.node.cordoned {
-			h.node.pods = h.node.pods && !drains
-		} else {
-			w.oracle.meddled(h)
-		}
-		w.changed(h)
-	})
+	w.say(h, "*** cordoned by someone else, drained", drains)
+	h.node.cordoned, h.node.byWinch, h.node.pods = true, false, h.node.pods && !drains
+	w.changed(h)
+	w.pending++
+	w.after(w.duration(), func() { w.uncordon(h) })
+}
+
+// uncordon waits for a deleted Node to be back in service: Winch gives it the cordon of the old one.
+func (w *world) uncordon(h *host) {
+	if away := !h.node.exists || h.node.tainted; away && !h.gone && h.history.served && !h.node.cordoned && w.now.Sub(w.began) < patience/2 {
+		w.after(retryTime, func() { w.uncordon(h) })
+		return
+	}
+	w.pending--
+	w.say(h, "*** uncordoned by someone else")
+	w.oracle.meddled(h)
+	h.node.cordoned, h.node.byWinch = false, false
+	w.changed(h)
 }
 
 // release changes what all pools share, or one pool's own settings.

@@ -1,9 +1,13 @@
 package model
 
 import (
+	"errors"
 	"flag"
 	"regexp"
+	"runtime"
+	"runtime/debug"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -17,6 +21,27 @@ var (
 // particulars are the names of hosts and parts.
 var particulars = regexp.MustCompile(`\b[hso]\d+\b`)
 
+func TestMain(m *testing.M) {
+	// A history leaves much garbage and little else.
+	debug.SetGCPercent(1000)
+	m.Run()
+}
+
+// playAll plays histories on every core, and gives what each of them breaks.
+func playAll(first, count uint64) []error {
+	broken, cores := make([]error, count), uint64(runtime.GOMAXPROCS(0))
+	var players sync.WaitGroup
+	for core := range cores {
+		players.Go(func() {
+			for i := core; i < count; i += cores {
+				broken[i] = play(first+i, nil)
+			}
+		})
+	}
+	players.Wait()
+	return broken
+}
+
 func TestPromisesHoldInEveryHistory(t *testing.T) {
 	// Of the histories that break a promise in the same way, the shortest is told.
 	type breach struct {
@@ -25,8 +50,8 @@ func TestPromisesHoldInEveryHistory(t *testing.T) {
 		story string
 	}
 	breaches := map[string]breach{}
-	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
-		err := play(seed, nil)
+	for i, err := range playAll(*firstSeed, *histories) {
+		seed := *firstSeed + uint64(i)
 		if err == nil {
 			continue
 		}
@@ -49,8 +74,9 @@ func TestPromisesHoldInEveryHistory(t *testing.T) {
 }
 
 func BenchmarkHistories(b *testing.B) {
-	for seed := uint64(1); b.Loop(); seed++ {
-		require.NoError(b, play(seed, nil))
+	const batch = 1000
+	for first := uint64(1); b.Loop(); first += batch {
+		require.NoError(b, errors.Join(playAll(first, batch)...))
 	}
-	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "histories/s")
+	b.ReportMetric(float64(b.N*batch)/b.Elapsed().Seconds(), "histories/s")
 }

@@ -1,27 +1,45 @@
 package model
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/assert"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/winch-operator/winch/internal/host/ledger"
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/internal/rules/window"
+	"github.com/winch-operator/winch/internal/spec/poolspec"
+	"github.com/winch-operator/winch/internal/ssh/sshkey"
+	"github.com/winch-operator/winch/reconcile/lifecycle"
+	"github.com/winch-operator/winch/reconcile/target"
 )
 
-var halfOpen, _ = window.Parse(fmt.Sprintf("*/%.0f * * * *", windowCycle.Minutes()), windowCycle/2)
+// never is the time between routine checks, which would hide a lost wake-up.
+const never = 1000 * time.Hour
 
-// operator stands in for the controllers around the ledger, and for their work queues.
+var (
+	halfOpen, _ = window.Parse(fmt.Sprintf("*/%.0f * * * *", windowCycle.Minutes()), windowCycle/2)
+	keys        = []sshkey.Named{{Hash: "key"}}
+)
+
+// operator runs the real lifecycle controller and ledger. It stands in for their work queues, and for the controllers
+// that render the targets and store the ledger.
 type operator struct {
 	*world
-	ledger *ledger.Ledger
-	// passes are in the order of the world's hosts.
-	passes []*pass
+	ctx        context.Context
+	stop       context.CancelFunc
+	ledger     *ledger.Ledger
+	controller *lifecycle.Controller
+	targets    map[string]*target.Target
 	// statusDue and proofDue say that the rollout's controller and the target's have been woken.
 	statusDue, proofDue bool
 	// fuse, if positive, counts down, with each write, to the killing of this operator.
@@ -29,18 +47,22 @@ type operator struct {
 }
 
 func (w *world) startOperator() {
-	op := &operator{world: w, ledger: ledger.New()}
+	op := &operator{world: w, ledger: ledger.New(), targets: map[string]*target.Target{}}
+	op.ctx, op.stop = context.WithCancel(logr.NewContext(context.Background(), logr.Discard()))
+	api := &cluster{op: op}
+	op.controller = lifecycle.New(lifecycle.Parts{
+		Ledger: op.ledger, Targets: op, Certificates: op, Client: api, Live: api, Records: api, Pods: op, Events: api,
+		Dial: op.dial, Clock: worldClock{w: w}, Background: op.background, CheckInterval: never,
+	}, lifecycle.Options{Namespace: names.DefaultNamespace, ProbePods: w.probes, VerifyTimeout: verifyTimeout})
 	w.operator = op
 	w.say(nil, "an operator starts")
-	op.ledger.OnHostChange(func(key record.Key) {
-		op.passes[slices.IndexFunc(w.hosts, func(h *host) bool { return h.key == key })].due = true
-	})
+	op.ledger.OnHostChange(func(key record.Key) { w.hostNamed(key.Name).due = true })
 	op.ledger.OnStatusChange(func() { op.statusDue = true })
 	op.ledger.OnProofChange(func() { op.proofDue = true })
 	members := map[record.Key]ledger.Member{}
 	for _, h := range w.hosts {
-		if p := op.track(h); !h.gone {
-			members[h.key] = p.member(h.stored.Progress)
+		if h.due, h.timer = !h.gone, (time.Time{}); !h.gone {
+			members[h.key] = ledger.MemberOf(h.object(), h.stored, h.nodeObject(), h.pool.name)
 		}
 	}
 	w.fleet.Paused = w.paused
@@ -49,12 +71,14 @@ func (w *world) startOperator() {
 }
 
 func (w *world) killOperator() {
-	if w.operator == nil {
+	op := w.operator
+	if op == nil {
 		return
 	}
 	w.say(nil, "the operator is killed")
-	for _, p := range w.operator.passes {
-		p.disconnect()
+	op.stop()
+	for _, h := range w.hosts {
+		op.endCancelled(h)
 	}
 	w.operator = nil
 	w.oracle.operatorLost()
@@ -69,19 +93,21 @@ func (op *operator) survives() bool {
 	return op.operator == op
 }
 
-func (op *operator) track(h *host) *pass {
-	p := &pass{operator: op, h: h, record: h.stored, due: !h.gone}
-	op.passes = append(op.passes, p)
-	return p
+// write is one request to the API server. The operator may be killed before it has the answer.
+func (op *operator) write(store func()) error {
+	if op.operator == op {
+		store()
+		op.survives()
+	}
+	return op.ctx.Err()
 }
 
-func (op *operator) changed(h *host) {
-	p := op.passes[slices.Index(op.hosts, h)]
-	p.due, p.object = true, nil
-}
+func (op *operator) For(pool string) *target.Target { return op.targets[pool] }
+func (*operator) Pending(record.Key) reason.Cause   { return reason.Cause{} }
+func (*operator) OnChange(func(record.Key))         {}
 
 func (op *operator) publish() {
-	goal := ledger.Goal{Pools: map[string]ledger.PoolGoal{}}
+	goal := ledger.Goal{Target: op.applied(), Pools: map[string]ledger.PoolGoal{}}
 	for _, p := range op.pools {
 		policy := ledger.Policy{MaxUnavailable: intstr.FromInt(p.budget), Paused: p.paused, Soak: p.soak}
 		if p.percent {
@@ -94,19 +120,38 @@ func (op *operator) publish() {
 			policy.After = []string{p.after.name}
 		}
 		goal.Pools[p.name] = ledger.PoolGoal{Policy: policy, Revision: p.target.name}
+
+		proved := p.proved
+		if proved.shared.payload != p.target.shared.payload {
+			// An operator has only one payload.
+			proved = revisionOf(p.target.shared, proved.own)
+		}
+		op.targets[p.name] = &target.Target{
+			Core: op.render(p.target), ProvedCore: op.render(proved), Pool: poolspec.Pool{Name: p.name},
+			Live: hostspec.Live{Keys: hostspec.Keys{Authorize: goal.Target.Live}}, Applied: goal.Target, Keys: keys,
+		}
 	}
 	op.ledger.SetGoal(goal, op.now)
+}
+
+func (w *world) applied() record.Applied {
+	return record.Applied{Live: strconv.Itoa(w.live), Agent: "agent", Key: keys[0].Hash}
+}
+
+func (w *world) render(r revision) *target.Core {
+	w.revisions[r.name] = r
+	return &target.Core{Spec: hostspec.Core{Revision: r.name}}
 }
 
 // work runs whatever has been woken, in any order, until nothing is.
 func (op *operator) work() {
 	for range 2000 {
-		var next *pass
+		var next *host
 		due := 0
-		for _, p := range op.passes {
-			if p.due {
+		for _, h := range op.hosts {
+			if h.due {
 				if due++; op.oneIn(due) {
-					next = p
+					next = h
 				}
 			}
 		}
@@ -118,12 +163,33 @@ func (op *operator) work() {
 		case op.proofDue:
 			op.keepProvedSettings()
 		case next != nil:
-			next.run()
+			op.pass(next)
 		default:
 			return
 		}
 	}
 	op.oracle.fail("the operator wakes itself without end")
+}
+
+func (op *operator) pass(h *host) {
+	h.due = false
+	again, err := op.controller.Reconcile(op.ctx, h.key)
+	if op.operator != op {
+		return
+	}
+	if err != nil {
+		op.oracle.fail("a pass over %s fails: %v", h.key.Name, err)
+	}
+	op.endCancelled(h)
+	if h.stored.Reason == reason.WaitingForKubelet {
+		op.beat(h)
+	}
+	if moment := op.now.Add(again); again == 0 || again > never/2 {
+		h.timer = time.Time{}
+	} else if !moment.Equal(h.timer) {
+		h.timer = moment
+		op.at(moment, func() { h.due = h.due || h.timer.Equal(moment) })
+	}
 }
 
 func (op *operator) storeStatus() {
@@ -167,24 +233,4 @@ func (op *operator) keepProvedSettings() {
 	if news {
 		op.publish()
 	}
-}
-
-// joinCore has a pool's last proved settings, and the only payload there is.
-func (op *operator) joinCore(p *pool) revision {
-	switch {
-	case op.ledger.JoinsOnTarget(p.name):
-		return p.target
-	case p.proved.shared.payload != p.target.shared.payload:
-		return revisionOf(p.target.shared, p.proved.own)
-	default:
-		return p.proved
-	}
-}
-
-func (op *operator) later(moment time.Time, do func()) {
-	op.at(moment, func() {
-		if op.operator == op {
-			do()
-		}
-	})
 }

@@ -92,25 +92,25 @@ func (h *host) staying() bool {
 
 // sent judges a request by what was known as it left the operator.
 func (o *oracle) sent(h *host, r request) {
-	if r.verb != hostspec.Hold && (h.paused || o.paused) {
-		o.fail("%s is sent %s during a pause", h.key.Name, r.verb)
+	if r.Verb != hostspec.Hold && (h.paused || o.paused) {
+		o.fail("%s is sent %s during a pause", h.key.Name, r.Verb)
 	}
-	if r.install != "" {
+	if r.Patch.Install != "" {
 		o.sentInstall(h)
 	}
 	if !h.history.served {
 		return
 	}
 	switch past := &h.history; {
-	case r.verb == hostspec.Remove && !h.unlisted && !past.cleaning && !past.touched:
+	case r.Verb == hostspec.Remove && !h.unlisted && !past.cleaning && !past.touched:
 		o.fail("P5: %s is cleaned though it is listed", h.key.Name)
-	case r.verb == hostspec.Reboot && !h.reboot && !past.touched && h.afterBoot <= h.installed:
+	case r.Verb == hostspec.Reboot && !h.reboot && !past.touched && h.afterBoot <= h.installed:
 		o.fail("P5: %s is restarted though nobody asks for that", h.key.Name)
-	case r.verb == hostspec.Remove:
+	case r.Verb == hostspec.Remove:
 		past.cleaning = true
 	}
-	h.history.touched = h.history.touched || r.drained || h.accepts(r)
-	if h.accepts(r) && !r.goBack {
+	h.history.touched = h.history.touched || r.Drained || h.accepts(r)
+	if h.accepts(r) && !r.GoBack {
 		o.offered(h, h.measured(r))
 	}
 }
@@ -371,8 +371,8 @@ func (o *oracle) follow(h *host) {
 	if past.served && (h.paused || !h.staying()) {
 		o.waiveSoak(h.core.own)
 	}
-	if h.unreachable {
-		// A host that cannot be taken back holds up no later target.
+	if h.unreachable || h.paused && h.core.flawed() {
+		// A host that cannot be taken back holds up no later target. Nor does a victim that its administrator has paused.
 		o.trials = slices.DeleteFunc(o.trials, func(t trial) bool { return t.host == h && t.overtaken })
 	}
 	past.emptied = h.node.cordoned && (past.emptied || !h.node.pods)

@@ -1,12 +1,11 @@
 package model
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/winch-operator/winch/internal/hostspec"
-	sm "github.com/winch-operator/winch/statemachine"
 )
 
 // Windows' updates are numbered in the order of their release, and a host has the first so many. One that crashes
@@ -16,13 +15,20 @@ import (
 type servicing struct {
 	installed, afterBoot int
 	run                  patchRun
+	stageEnds            time.Time
 }
 
 type patchRun struct {
-	name   string
-	report sm.PatchReport
-	// updates is the batch.
-	updates span
+	name  string
+	stage hostspec.PatchStage
+	// batch names the updates, and installed is the last batch that was.
+	batch, installed string
+	updates          span
+	failure          string
+}
+
+func (r patchRun) status() hostspec.PatchStatus {
+	return hostspec.PatchStatus{Run: r.name, Stage: r.stage, Batch: r.batch, Installed: r.installed, Updates: r.updates.updates(), Failure: r.failure}
 }
 
 type span struct{ from, to int }
@@ -45,40 +51,41 @@ type patchHistory struct {
 // meanwhile lets the agent's service work, unless the host goes down or the run moves on first.
 func (w *world) meanwhile(h *host, most int, work func(*patchRun)) {
 	boots, before := h.boots, h.run
-	w.after(w.seconds(1, most), func() {
+	h.stageEnds = w.now.Add(w.seconds(1, most))
+	w.at(h.stageEnds, func() {
 		if h.on && h.boots == boots && h.run == before {
 			work(&h.run)
-			w.say(h, "patches:", fmt.Sprintf("%+v", h.run))
+			w.say(h, "patches:", h.run.stage, h.run.batch, h.run.failure)
 		}
 	})
 }
 
 func (w *world) orderPatch(h *host, r request) {
 	switch run := &h.run; {
-	case run.report.Stage == sm.Installing:
-	case run.name != r.run:
-		*run = patchRun{name: r.run}
+	case run.stage == hostspec.Installing:
+	case run.name != r.Patch.Run:
+		*run = patchRun{name: r.Patch.Run}
 		w.search(h)
-	case run.report.Stage == sm.Downloaded && run.report.Batch == r.install && r.drained:
+	case run.stage == hostspec.Downloaded && run.batch == r.Patch.Install && r.Drained:
 		w.oracle.installing(h)
-		run.report.Stage = sm.Installing
+		run.stage = hostspec.Installing
 		// An install may outlast the time for a proof.
 		w.meanwhile(h, pick(w, []int{5, 90}), func(run *patchRun) {
 			if slices.Contains(w.updates[run.updates.from:run.updates.to], crashes) {
-				run.report.Stage, run.report.Failed = sm.Ended, true
+				run.stage, run.failure = hostspec.Ended, "It does not install"
 			} else {
-				run.report.Stage, h.afterBoot = sm.RestartDue, run.updates.to
+				run.stage, h.afterBoot = hostspec.RestartDue, run.updates.to
 			}
 		})
 	}
 }
 
 func (w *world) search(h *host) {
-	h.run.report.Stage, h.run.report.Batch = sm.Searching, ""
+	h.run.stage, h.run.batch = hostspec.Searching, ""
 	w.meanwhile(h, 10, func(run *patchRun) {
-		if run.report.Stage = sm.Ended; h.installed < len(w.updates) {
+		if run.stage = hostspec.Ended; h.installed < len(w.updates) {
 			w.parts++
-			run.report.Stage, run.report.Batch, run.updates = sm.Downloaded, "b"+strconv.Itoa(w.parts), span{h.installed, len(w.updates)}
+			run.stage, run.batch, run.updates = hostspec.Downloaded, "b"+strconv.Itoa(w.parts), span{h.installed, len(w.updates)}
 		}
 	})
 }
@@ -86,16 +93,16 @@ func (w *world) search(h *host) {
 // finishUpdates is what Windows and the agent do about a run after a boot.
 func (w *world) finishUpdates(h *host) {
 	h.installed = max(h.installed, h.afterBoot)
-	switch stage := h.run.report.Stage; {
-	case h.run.name == "", stage == sm.Ended:
-	case stage == sm.Installing, stage == sm.RestartDue:
-		h.run.report.Stage = sm.Installing
+	switch stage := h.run.stage; {
+	case h.run.name == "", stage == hostspec.Ended:
+	case stage == hostspec.Installing, stage == hostspec.RestartDue:
+		h.run.stage = hostspec.Installing
 		if h.installed < h.run.updates.to {
 			h.history.patch.given = h.installed
 		}
 		w.meanwhile(h, 5, func(run *patchRun) {
-			if run.report.Stage = sm.Downloaded; h.installed >= run.updates.to {
-				run.report.Installed = run.report.Batch
+			if run.stage = hostspec.Downloaded; h.installed >= run.updates.to {
+				run.installed = run.batch
 				w.search(h)
 			}
 		})
@@ -150,17 +157,6 @@ func (w *world) strikePatch() {
 		h.on = false
 		w.after(bootTime, func() { w.boot(h) })
 		w.expectReport(h)
-	}
-}
-
-// observePatch stands in for what the lifecycle controller records and observes of a patch.
-func (p *pass) observePatch(o *sm.Observation) {
-	away := p.failure.reason != "" && p.now.Sub(o.Disruption.Since) > 3*verifyTimeout
-	o.Patching = sm.Patching{Requested: p.h.patch, Due: true, Overdue: p.record.state == sm.Rebooting && away}
-	if s := p.currentReport(); s != nil && s.run.name == o.Patch.Run {
-		if o.Report.Patch = s.run.report; o.Patch.Unproved == "" {
-			p.record.updates = s.run.updates
-		}
 	}
 }
 

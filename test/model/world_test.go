@@ -4,9 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/ledger"
 	"github.com/winch-operator/winch/internal/host/record"
@@ -55,7 +61,9 @@ type revision struct {
 
 func (r revision) has(f flaw) bool { return r.name != "" && (r.shared.flaw == f || r.own.flaw == f) }
 
-func (r revision) flawed() bool { return r.shared.flaw != sound || r.own.flaw != sound }
+func (r revision) flawed() bool {
+	return r.name != "" && (r.shared.flaw != sound || r.own.flaw != sound)
+}
 
 func (r revision) sameKubelet(other revision) bool {
 	return r.shared.kubelet == other.shared.kubelet && r.own.kubelet == other.own.kubelet
@@ -82,20 +90,38 @@ type node struct {
 	cordoned, byWinch      bool
 	heartbeat              time.Time
 	pods                   bool
+	uid                    types.UID
+	created                time.Time
+	// labels and annotations are as Winch last wrote them.
+	labels, annotations map[string]string
+}
+
+func (w *world) newNode() node {
+	w.parts++
+	return node{exists: true, uid: types.UID(strconv.Itoa(w.parts)), created: w.now, labels: windowsLabel}
 }
 
 // wishes are what an administrator has asked for a host.
 type wishes struct{ paused, maintenance, reboot, patch, unlisted, deleted bool }
 
 type host struct {
-	key  record.Key
-	pool *pool
+	key     record.Key
+	address netip.Addr
+	pool    *pool
 	machine
 	node node
 	wishes
 	// stored is all that outlives an operator, and gone says that the record has been deleted.
-	stored stored
-	gone   bool
+	stored  record.Record
+	version int
+	gone    bool
+	// shownObject and shownNode are what the API server last showed, until something changes.
+	shownObject client.Object
+	shownNode   *corev1.Node
+	// due says that a pass is queued, and timer when the last one asked for the next.
+	due    bool
+	timer  time.Time
+	worker worker
 
 	// unreachable cuts SSH, hung stops the kubelet's reports, and blocked has a disruption budget refuse evictions.
 	unreachable, hung, blocked bool
@@ -121,8 +147,10 @@ type world struct {
 
 	pools []*pool
 	hosts []*host
-	parts int
-	live  int
+	// revisions are all that an operator has rendered, by name.
+	revisions map[string]revision
+	parts     int
+	live      int
 	// patches says that the history is about Windows' updates, and updates are those on offer.
 	patches bool
 	updates []flaw
@@ -140,6 +168,8 @@ type world struct {
 	// operator is nil while none runs.
 	operator *operator
 	oracle   oracle
+	// running is the worker that was last resumed.
+	running *worker
 	// log is nil unless the history is to be told.
 	log *strings.Builder
 }
@@ -181,10 +211,22 @@ func (w *world) seconds(least, most int) time.Duration {
 
 // changed is the watch event for a host's record or Node. The scheduler sees it too.
 func (w *world) changed(h *host) {
-	h.node.pods = h.node.pods || h.serves() && !h.idle
-	if w.operator != nil {
-		w.operator.changed(h)
+	if h.serves() && !h.idle {
+		h.bindPod()
 	}
+	h.shownObject, h.shownNode, h.due = nil, nil, true
+}
+
+// bindPod leaves out a pod that comes between the last check of a drain and the order's arrival: nothing could see it.
+func (h *host) bindPod() { h.node.pods = h.node.pods || h.node.exists && h.orders == 0 }
+
+func (w *world) hostNamed(name string) *host {
+	for _, h := range w.hosts {
+		if h.key.Name == name {
+			return h
+		}
+	}
+	return nil
 }
 
 func (h *host) kubeletReports() bool {
@@ -227,7 +269,8 @@ func (w *world) report(h *host, starting bool) {
 		return
 	}
 	if !h.node.exists {
-		h.node = node{exists: true, tainted: true}
+		h.node = w.newNode()
+		h.node.tainted = true
 	}
 	h.node.ready, h.node.heartbeat = true, w.now
 	w.say(h, "reports Ready")
