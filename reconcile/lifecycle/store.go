@@ -138,10 +138,9 @@ func (p *pass) patchRecord(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if p.recordVersion = version; version != p.object.GetResourceVersion() {
-		p.edited.SetResourceVersion(version)
-		p.object = p.edited.DeepCopyObject().(client.Object)
-	}
+	p.recordVersion = version
+	p.edited.SetResourceVersion(p.recordVersion)
+	p.object = p.edited.DeepCopyObject().(client.Object)
 	return nil
 }
 
