@@ -55,11 +55,17 @@ func (p *pass) syncNode(ctx context.Context, o *statemachine.Observation, step s
 	}
 	// The keys that have just left the Node leave the record in this pass's write, and need none of their own.
 	p.claimMarks()
-	// A Node that has got its marks back is the one to read them from, even before it opens: people may remove one there.
-	if p.joined() && (!record.Tainted(p.node) || p.record.Marks.Node != "") && p.record.State != statemachine.Deleting {
+	if p.joined() && p.bearsMarks() && p.record.State != statemachine.Deleting {
 		p.record.Marks = marksOf(p.node).Without(p.record.Membership)
 	}
 	return nil
+}
+
+// bearsMarks reports whether the Node is open or has got its marks back, so that people may remove one there. It goes by
+// the UID: a write that was meant for a deleted Node, which the cache still showed, answers with its blank successor.
+func (p *pass) bearsMarks() bool {
+	last := p.record.Marks.Node
+	return !record.Tainted(p.node) || last != "" && (p.node.UID == last || p.node.UID == p.repaired)
 }
 
 func (p *pass) mirrorRecord(node *corev1.Node) {

@@ -227,6 +227,19 @@ func TestCordonThatWasPutBackCanBeLiftedBeforeTheNodeOpens(t *testing.T) {
 	require.Empty(t, r.node().Spec)
 }
 
+func TestMarksOutlastAWriteThatLandsOnTheNextNode(t *testing.T) {
+	r := newRig(t).editNode(func(node *corev1.Node) { node.Spec.Unschedulable = true }).run()
+	r.editNode(func(node *corev1.Node) { delete(node.Annotations, names.State) })
+	r.controller.Client = interceptor.NewClient(r.api, interceptor.Funcs{
+		Patch: func(ctx context.Context, _ client.WithWatch, node client.Object, patch client.Patch, _ ...client.PatchOption) error {
+			return r.registerAgain().api.Patch(ctx, node, patch)
+		},
+	})
+	r.pass()
+	require.EqualValues(t, "again", r.node().UID)
+	require.True(t, r.failOver().node().Spec.Unschedulable)
+}
+
 func TestOrderThatWaitsOutAHeartbeatCanStillBeCalledOff(t *testing.T) {
 	r := newRig(t).heartbeat()
 	r.clock.Step(-time.Second)
