@@ -74,8 +74,3 @@ func (s State) After(event Event) (State, error) {
 	}
 	return State(machine.Current()), nil
 }
-
-// Diagram draws the table in Mermaid's notation.
-func Diagram() (string, error) {
-	return fsm.VisualizeForMermaidWithGraphType(fsm.NewFSM(string(Provisioning), table, nil), fsm.StateDiagram)
-}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/looplab/fsm"
 	"github.com/stretchr/testify/require"
 )
 
@@ -29,7 +30,7 @@ func TestOnlyTheTablesMovesAreLegal(t *testing.T) {
 }
 
 func TestReadmeShowsTheTable(t *testing.T) {
-	diagram, err := Diagram()
+	diagram, err := fsm.VisualizeForMermaidWithGraphType(fsm.NewFSM(string(Provisioning), table, nil), fsm.StateDiagram)
 	require.NoError(t, err)
 	readme, err := os.ReadFile("../README.md")
 	require.NoError(t, err)

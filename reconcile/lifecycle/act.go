@@ -19,7 +19,7 @@ func (p *pass) act(ctx context.Context, o *statemachine.Observation, step statem
 		p.acceptHostKey()
 		return false, nil
 	}
-	if session.Verb(step.Action) != "" {
+	if verbOf(step.Action) != "" {
 		p.callAgent(ctx, o, step)
 		return true, nil
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
-	"github.com/winch-operator/winch/reconcile/lifecycle/session"
 	"github.com/winch-operator/winch/statemachine"
 )
 
@@ -82,8 +81,12 @@ func (p *pass) paused() bool { return p.switchedOn(names.Paused) || p.Ledger.Pau
 // followHold notes what the agent must be told of a pause or a maintenance.
 func (p *pass) followHold() {
 	hold := hostspec.NoHold
-	if r := &p.record; r.Applied.Agent != "" {
-		hold = session.Hold(r.State, r.Disruption.Phase, p.fate(), p.switchedOn(names.Maintenance), p.paused())
+	switch r := &p.record; {
+	case r.Applied.Agent == "", r.State == statemachine.Deleting:
+	case p.switchedOn(names.Maintenance) && r.Disruption.Phase == statemachine.Drained && p.fate() == statemachine.Stays:
+		hold = hostspec.HoldMaintenance
+	case p.paused():
+		hold = hostspec.HoldPaused
 	}
 	if hold != p.record.Hold {
 		p.record.Hold, p.record.HoldUnsent = hold, true

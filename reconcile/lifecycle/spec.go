@@ -56,10 +56,30 @@ func (p *pass) oldKey() bool {
 	return key != "" && key != p.target.Applied.Key
 }
 
+// verbOf gives what the agent is asked to do for an action. It is empty if the action is no call to the agent.
+func verbOf(action statemachine.Action) hostspec.Verb {
+	switch action {
+	case statemachine.Plan:
+		return hostspec.Plan
+	case statemachine.Apply, statemachine.Await, statemachine.Rejoin:
+		return hostspec.Apply
+	case statemachine.Reboot:
+		return hostspec.Reboot
+	case statemachine.Clean:
+		return hostspec.Remove
+	case statemachine.FollowPatch, statemachine.InstallPatch:
+		return hostspec.Patch
+	case statemachine.SendHold:
+		return hostspec.Hold
+	default:
+		return ""
+	}
+}
+
 // request is what the agent is sent for a step.
 func (p *pass) request(o *statemachine.Observation, step statemachine.Step) hostspec.Request {
 	request := hostspec.Request{
-		Verb: session.Verb(step.Action), Spec: hostspec.Spec{Live: p.target.Live}, Node: p.record.Node, Hold: p.record.Hold,
+		Verb: verbOf(step.Action), Spec: hostspec.Spec{Live: p.target.Live}, Node: p.record.Node, Hold: p.record.Hold,
 		Proved: p.record.Revision, Drained: o.Disrupts(step), AwaitCertificate: p.needsCertificate(), Patience: gatePatience,
 	}
 	if p.oldKey() {
