@@ -12,17 +12,14 @@ import (
 	"github.com/winch-operator/winch/internal/hostspec"
 )
 
-const (
-	authorizedKeysFile = `C:\ProgramData\ssh\administrators_authorized_keys`
-	maxKeysBytes       = 1 << 20
-)
+const maxKeysBytes = 1 << 20
 
 func (p *pass) authorizeKeys(context.Context) {
 	// With no key to take their place, revoking others could lock the operator out.
 	if p.live.Keys.Authorize == "" {
 		return
 	}
-	current, err := p.read(authorizedKeysFile, maxKeysBytes)
+	current, err := p.read(hostspec.AuthorizedKeysPath, maxKeysBytes)
 	if !p.check(wrap("reading the authorized keys", ignoreAbsent(err))) {
 		return
 	}
@@ -36,7 +33,7 @@ func (p *pass) authorizeKeys(context.Context) {
 	if !bytes.Equal(edited, current) {
 		p.repair(hostspec.Change{Kind: hostspec.UpdateKeys}, func() error { return p.writeKeys(edited) })
 	} else if p.thorough && !p.dry {
-		p.check(wrap("protecting the authorized keys", p.sys.Protect(authorizedKeysFile)))
+		p.check(wrap("protecting the authorized keys", p.sys.Protect(hostspec.AuthorizedKeysPath)))
 	}
 }
 
@@ -50,14 +47,14 @@ func wentBack(file []byte, keys hostspec.Keys) bool {
 
 // writeKeys protects the file before it has its name: sshd ignores one that other users could write.
 func (h *host) writeKeys(content []byte) error {
-	const draft = authorizedKeysFile + hostspec.PartSuffix
+	const draft = hostspec.AuthorizedKeysPath + hostspec.PartSuffix
 	if _, err := h.fill(draft, bytes.NewReader(content)); err != nil {
 		return err
 	}
 	if err := h.sys.Protect(draft); err != nil {
 		return err
 	}
-	return h.sys.Rename(draft, authorizedKeysFile)
+	return h.sys.Rename(draft, hostspec.AuthorizedKeysPath)
 }
 
 // keyOptions are the limits, such as from=, that an administrator has put on Winch's key. The key keeps them when

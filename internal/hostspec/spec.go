@@ -56,6 +56,9 @@ type Live struct {
 	Keys         Keys     `json:"keys"`
 }
 
+// AuthorizedKeysPath is where sshd looks for the keys of every administrator.
+const AuthorizedKeysPath = `C:\ProgramData\ssh\administrators_authorized_keys`
+
 // Keys are public keys, each as "<type> <base64>". Any other authorized key is left alone.
 type Keys struct {
 	Authorize string   `json:"authorize,omitempty"`

@@ -1,8 +1,16 @@
 // Package names holds every name that a user or another component of the cluster types.
 package names
 
+import "strings"
+
 // Prefix starts each of Winch's labels and annotations.
 const Prefix = "windowsmachineconfig.openshift.io/"
+
+// Ours reports whether a label or an annotation is one of Winch's.
+func Ours(key string) bool { return strings.HasPrefix(key, Prefix) }
+
+// RuntimeHandler is the runtime of containerd that a RuntimeClass asks for.
+const RuntimeHandler = "runhcs-wcow-process"
 
 // Namespaces. The operator's own is a setting; DefaultNamespace is only where the manifests put it.
 const (

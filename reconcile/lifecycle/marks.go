@@ -44,7 +44,7 @@ func setByPeople(key string) bool {
 	if under("node-role.kubernetes.io") || under(corev1.LabelNamespaceNodeRestriction) {
 		return true
 	}
-	return !under("kubernetes.io") && !under("k8s.io") && key != names.NodeOSIDLabel && !strings.HasPrefix(key, names.Prefix)
+	return !under("kubernetes.io") && !under("k8s.io") && key != names.NodeOSIDLabel && !names.Ours(key)
 }
 
 // restoreMarks adds what the Node lacks, and overrules nothing that it has.

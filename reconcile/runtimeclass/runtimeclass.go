@@ -94,7 +94,7 @@ func keep(ctx context.Context, c client.Client, wanted *nodev1.RuntimeClass) err
 func class(release, build string) *nodev1.RuntimeClass {
 	return &nodev1.RuntimeClass{
 		ObjectMeta: metav1.ObjectMeta{Name: "windows" + release, Labels: map[string]string{managedBy: names.Operator}},
-		Handler:    "runhcs-wcow-process",
+		Handler:    names.RuntimeHandler,
 		Scheduling: &nodev1.Scheduling{
 			NodeSelector: map[string]string{corev1.LabelOSStable: string(corev1.Windows), corev1.LabelArchStable: "amd64", corev1.LabelWindowsBuild: build},
 			Tolerations:  []corev1.Toleration{{Key: "os", Operator: corev1.TolerationOpEqual, Value: names.Windows, Effect: corev1.TaintEffectNoSchedule}},

@@ -136,7 +136,7 @@ func (k Key) DeleteCopy(ctx context.Context, c client.Client, namespace string) 
 	return client.IgnoreNotFound(err)
 }
 
-func isOurs(key, _ string) bool { return strings.HasPrefix(key, names.Prefix) }
+func isOurs(key, _ string) bool { return names.Ours(key) }
 
 // ours gives Winch's annotations, the administrator's switches among them.
 func ours(object metav1.Object) map[string]string {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/internal/host/record"
+	"github.com/winch-operator/winch/internal/hostspec"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/reason"
 	"github.com/winch-operator/winch/statemachine"
@@ -95,8 +96,6 @@ func Of(object client.Object) Source {
 	return listedSource{configMap, record.ReadListed(configMap)}
 }
 
-const keysFile = `C:\ProgramData\ssh\administrators_authorized_keys`
-
 // keysFileAdvice fits any host whose keys an administrator puts there.
-const keysFileAdvice = "the public key of cloud-private-key is in " + keysFile + ", and that this file is UTF-8 (Windows " +
+const keysFileAdvice = "the public key of cloud-private-key is in " + hostspec.AuthorizedKeysPath + ", and that this file is UTF-8 (Windows " +
 	"PowerShell's > writes UTF-16) and open only to Administrators and SYSTEM"

@@ -2,7 +2,6 @@ package cache
 
 import (
 	"slices"
-	"strings"
 
 	machinev1beta1 "github.com/openshift/api/machine/v1beta1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -44,7 +43,7 @@ func trimNode(node *corev1.Node) {
 		return
 	}
 	meta := identity(node.ObjectMeta)
-	meta.Annotations = pick(node.Annotations, isOurs)
+	meta.Annotations = pick(node.Annotations, names.Ours)
 	meta.Labels = pick(node.Labels, func(key string) bool {
 		return key == corev1.LabelOSStable || key == corev1.LabelTopologyZone
 	})
@@ -61,7 +60,7 @@ func trimMachine(machine *machinev1beta1.Machine) {
 		return
 	}
 	meta := identity(machine.ObjectMeta)
-	meta.Labels, meta.Annotations = machine.Labels, pick(machine.Annotations, isOurs)
+	meta.Labels, meta.Annotations = machine.Labels, pick(machine.Annotations, names.Ours)
 	*machine = machinev1beta1.Machine{
 		ObjectMeta: meta,
 		Spec:       machinev1beta1.MachineSpec{ProviderID: machine.Spec.ProviderID},
@@ -88,8 +87,6 @@ func identity(meta metav1.ObjectMeta) metav1.ObjectMeta {
 		DeletionTimestamp: meta.DeletionTimestamp,
 	}
 }
-
-func isOurs(key string) bool { return strings.HasPrefix(key, names.Prefix) }
 
 // pick copies, because a map keeps its memory when keys are deleted.
 func pick(all map[string]string, keep func(key string) bool) map[string]string {

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -38,7 +37,7 @@ func Node(stored, node *corev1.Node) finding.List {
 func OwnAnnotations(node *corev1.Node) []string {
 	var keys []string
 	for key := range node.Annotations {
-		if strings.HasPrefix(key, names.Prefix) {
+		if names.Ours(key) {
 			keys = append(keys, key)
 		}
 	}

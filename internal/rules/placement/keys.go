@@ -96,7 +96,7 @@ func checkSpelling(field, key string) finding.List {
 	switch meant := finding.Closest(name, known); {
 	case meant != "":
 		return finding.List{nameUnknown.Warn(field, "", "has no effect; for %s, %s", names.Prefix+meant, settings[names.Prefix+meant].fix)}
-	case strings.HasPrefix(key, names.Prefix):
+	case names.Ours(key):
 		return finding.List{nameUnknown.Warn(field, "", "has no effect; Winch reads only %s", strings.Join(known, ", "))}
 	default:
 		return nil

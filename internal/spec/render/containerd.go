@@ -4,6 +4,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/winch-operator/winch/internal/hostspec"
+	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/registries"
 	"github.com/winch-operator/winch/internal/spec/payload"
 )
@@ -11,10 +12,7 @@ import (
 // PauseImage is the image that holds each pod's network.
 const PauseImage = registries.PauseName
 
-const (
-	containerdService = "containerd"
-	processRuntime    = "runhcs-wcow-process"
-)
+const containerdService = "containerd"
 
 func (b *builder) addContainerd() {
 	containerd := b.program(payload.Containerd)
@@ -76,7 +74,7 @@ func containerdConfig() []byte {
 	cri.PullProgressTimeout = "30m0s" // Unpacking one Windows layer can outlast the default.
 	cri.CNI.BinDir, cri.CNI.ConfDir, cri.CNI.IPPref = cniDir, cniConfigDir, "ipv4"
 	cri.Registry.ConfigPath = registriesDir
-	cri.Containerd.DefaultRuntime = processRuntime
-	cri.Containerd.Runtimes = map[string]runtimeSettings{processRuntime: {Type: "io.containerd.runhcs.v1"}}
+	cri.Containerd.DefaultRuntime = names.RuntimeHandler
+	cri.Containerd.Runtimes = map[string]runtimeSettings{names.RuntimeHandler: {Type: "io.containerd.runhcs.v1"}}
 	return must(toml.Marshal(settings))
 }
