@@ -24,7 +24,6 @@ const retryTime = 7 * time.Second
 
 var (
 	errNoAnswer, errRefused = errors.New("no answer"), errors.New("refused")
-	errBlocked, errPodsLeft = &drain.BlockedError{ByBudget: true}, &drain.WaitingError{}
 
 	hostKey, _ = ssh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))
 	pin        = base64.StdEncoding.EncodeToString(hostKey.Marshal())
@@ -76,8 +75,8 @@ func (c *connection) Run(ctx context.Context, _ remote.Source, sent hostspec.Req
 	}
 	op.oracle.sent(h, r)
 	if r.Drained || r.Rejoin || h.accepts(r) {
-		h.orders++
-		defer func() { h.orders-- }()
+		h.orders, h.checked = h.orders+1, r.Drained
+		defer func() { h.orders, h.checked = h.orders-1, false }()
 	}
 	if err := op.wait(ctx, op.seconds(1, 2)); err != nil && op.oneIn(2) {
 		return hostspec.Status{}, err
@@ -111,7 +110,7 @@ func (d nodeDrain) Run(ctx context.Context, _ bool) error {
 		return err
 	}
 	if h.node.pods && h.blocked {
-		return errBlocked
+		return &drain.BlockedError{ByBudget: true}
 	}
 	if h.node.pods {
 		op.say(h, "  is drained")
@@ -123,7 +122,7 @@ func (d nodeDrain) Run(ctx context.Context, _ bool) error {
 
 func (d nodeDrain) Check(context.Context, bool) error {
 	if d.h.node.pods {
-		return errPodsLeft
+		return drain.ErrNotEmpty
 	}
 	return nil
 }

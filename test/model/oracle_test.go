@@ -59,6 +59,8 @@ type history struct {
 	touched, drained bool
 	// orphaned says that it has lost an operator since it was last open.
 	orphaned bool
+	// sentBack says that it has been told of the way back since it last took a revision.
+	sentBack bool
 	// emptied says that it has been without pods since it was cordoned.
 	emptied bool
 	// unreported and unprobed say what it has yet to show since it was changed.
@@ -109,6 +111,7 @@ func (o *oracle) sent(h *host, r request) {
 	case r.Verb == hostspec.Remove:
 		past.cleaning = true
 	}
+	h.history.sentBack = h.history.sentBack || r.GoBack
 	h.history.touched = h.history.touched || r.Drained || h.accepts(r)
 	if h.accepts(r) && !r.GoBack {
 		o.offered(h, h.measured(r))
@@ -150,7 +153,7 @@ func (o *oracle) tried(p *pool, shared *part) bool {
 
 func (o *oracle) took(h *host, from revision, back bool) {
 	past := &h.history
-	past.unprobed, past.probeRefused = true, false
+	past.unprobed, past.probeRefused, past.sentBack = true, false, false
 	if back {
 		o.failed(h)
 	}
@@ -371,8 +374,8 @@ func (o *oracle) follow(h *host) {
 	if past.served && (h.paused || !h.staying()) {
 		o.waiveSoak(h.core.own)
 	}
-	if h.unreachable || h.paused && h.core.flawed() {
-		// A host that cannot be taken back holds up no later target. Nor does a victim that its administrator has paused.
+	if h.unreachable || h.paused && past.sentBack && h.core.flawed() {
+		// A host that cannot be taken back holds up no later target. Nor does one that has failed, and is paused on its way back.
 		o.trials = slices.DeleteFunc(o.trials, func(t trial) bool { return t.host == h && t.overtaken })
 	}
 	past.emptied = h.node.cordoned && (past.emptied || !h.node.pods)

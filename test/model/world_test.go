@@ -125,6 +125,8 @@ type host struct {
 
 	// unreachable cuts SSH, hung stops the kubelet's reports, and blocked has a disruption budget refuse evictions.
 	unreachable, hung, blocked bool
+	// checked says that an order is on its way for which the node was found empty.
+	checked bool
 	// idle says that the scheduler puts no pods here.
 	idle, beatDue bool
 	history       history
@@ -218,7 +220,7 @@ func (w *world) changed(h *host) {
 }
 
 // bindPod leaves out a pod that comes between the last check of a drain and the order's arrival: nothing could see it.
-func (h *host) bindPod() { h.node.pods = h.node.pods || h.node.exists && h.orders == 0 }
+func (h *host) bindPod() { h.node.pods = h.node.pods || h.node.exists && !h.checked }
 
 func (w *world) hostNamed(name string) *host {
 	for _, h := range w.hosts {
