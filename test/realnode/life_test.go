@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/winch-operator/winch/test/sandbox"
 	"github.com/winch-operator/winch/test/sandbox/openshift"
@@ -81,9 +80,9 @@ func checkJoin(w world) {
 	w.checkPodNetwork(node)
 	assert.DirExists(t, w.Wine.Path(`C:\var\log\containers`), "the kubelet names it with no drive, and must not reach this machine's")
 
-	var events corev1.EventList
-	w.must(w.Client.List(t.Context(), &events, client.InNamespace(sandbox.Namespace), client.MatchingFields{"type": corev1.EventTypeWarning}))
-	assert.Empty(t, events.Items)
+	warnings, err := w.Warnings(t.Context())
+	w.must(err)
+	assert.Empty(t, warnings)
 }
 
 // checkPodNetwork follows the subnet from the Node, through the overlay, HNS and the agent's calls, into the files.

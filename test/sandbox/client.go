@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -64,6 +66,20 @@ func (s *Sandbox) Await(ctx context.Context, what string, check func(context.Con
 		case <-time.After(min(pause, time.Second)):
 		}
 	}
+}
+
+// Warnings gives the Warning Events in Winch's namespace, whoever reported them, but for one false alarm.
+//
+// The API server stores a new Service's IPAddress and then the Service. Its repair controller learns of each through
+// an informer of its own, and if the Service's is ahead it warns that the address is not allocated. It then fails to
+// create the IPAddress, which exists, and finds it on the next try. Any Service with a cluster IP can draw this, no
+// client can order the two informers, and since Kubernetes 1.34 the controller cannot be turned off.
+func (s *Sandbox) Warnings(ctx context.Context) ([]corev1.Event, error) {
+	var events corev1.EventList
+	err := s.Client.List(ctx, &events, client.InNamespace(Namespace), client.MatchingFields{"type": corev1.EventTypeWarning})
+	return slices.DeleteFunc(events.Items, func(event corev1.Event) bool {
+		return event.ReportingController == "ipallocator-repair-controller" && event.Reason == "ClusterIPNotAllocated"
+	}), err
 }
 
 func expect(count, wanted int, predicate string) error {

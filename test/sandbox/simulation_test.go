@@ -3,6 +3,7 @@ package sandbox_test
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"testing"
@@ -59,6 +60,34 @@ func TestSimulatedControllers(t *testing.T) {
 	s := sandbox.New(t, sandbox.Options{Platform: configv1.GCPPlatformType, NoKey: true})
 	s.Operator.Kill()
 	ctx, machineAPI := t.Context(), "--namespace="+sandbox.MachineNamespace
+
+	t.Run("of all Warnings only the API server's false alarm about a Service is left out", func(t *testing.T) {
+		c, own := cluster{s, t}, "--namespace="+sandbox.Namespace
+		// To the repair controller, an IPAddress that is gone looks like one that it has not heard of yet.
+		c.kubectl("delete", "ipaddress", "--wait=false", c.kubectl(own, "get", "service/winch-metrics", "-o", "jsonpath={.spec.clusterIP}"))
+		require.NoError(t, s.Await(ctx, "the false alarm", func(context.Context) error {
+			c.kubectl(own, "annotate", "--overwrite", "service/winch-metrics", "look-again="+rand.Text())
+			if c.kubectl(own, "get", "events", "--field-selector=reason=ClusterIPNotAllocated", "-o", "name") == "" {
+				return errors.New("there is none")
+			}
+			return nil
+		}))
+		for name, event := range map[string]corev1.Event{
+			"other-reason":   {ReportingController: "ipallocator-repair-controller", Reason: "ClusterIPOutOfRange"},
+			"other-reporter": {ReportingController: "winch", Reason: "ClusterIPNotAllocated"},
+		} {
+			event.Name, event.Namespace, event.InvolvedObject.Namespace, event.Type = name, sandbox.Namespace, sandbox.Namespace, corev1.EventTypeWarning
+			require.NoError(t, s.Client.Create(ctx, &event))
+		}
+		warnings, err := s.Warnings(ctx)
+		require.NoError(t, err)
+		var names []string
+		for _, event := range warnings {
+			assert.NotEqual(t, "winch-metrics", event.InvolvedObject.Name)
+			names = append(names, event.Name)
+		}
+		assert.Subset(t, names, []string{"other-reason", "other-reporter"})
+	})
 
 	t.Run("a Machine waits for its user data and authorizes only the key in it", func(t *testing.T) {
 		c, key := cluster{s, t}, sandbox.NewKey()
