@@ -92,7 +92,7 @@ rules:
     verbs: [get, list, watch, update]
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [get, create, patch]
+    verbs: [get, create]
   # Who may read the metrics, and hosts' logs.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

@@ -118,6 +118,17 @@ func TestMachinesJoin(t *testing.T) {
 		require.Equal(w.t, 1, hosts[0].Show().Reboots)
 	})
 
+	w.step("the operator may read and create Events, and change none", func(w world) {
+		rights := w.kubectl("auth", "can-i", "--list", "-n", sandbox.Namespace, "--as", sandbox.OperatorUser)
+		var onEvents []string
+		for line := range strings.Lines(rights) {
+			if strings.HasPrefix(line, "events") {
+				onEvents = append(onEvents, strings.Join(strings.Fields(line), " "))
+			}
+		}
+		require.ElementsMatch(w.t, []string{"events.events.k8s.io [] [] [get create]", "events [] [] [list]"}, onEvents)
+	})
+
 	w.step("the log is JSON with no key twice, no secret and no error", func(w world) {
 		w.requireNoErrorLogged()
 		require.Empty(w.t, w.logged(strings.Split(string(w.Key.PEM), "\n")[1]))
