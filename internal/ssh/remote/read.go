@@ -20,7 +20,7 @@ import (
 // uses, so it may go on beside one on another connection. An agent with no Open is not sent to a host that lacks it.
 func (h *Host) Read(ctx context.Context, agent Source, query hostspec.Query, answer io.Writer) error {
 	return h.call(ctx, func(files *sftp.Client) error {
-		name, err := findReader(files, agent)
+		name, err := h.findReader(files, agent)
 		if err != nil {
 			return err
 		}
@@ -42,7 +42,7 @@ func (h *Host) Read(ctx context.Context, agent Source, query hostspec.Query, ans
 // findReader names a copy of the agent in the inbox. A host that was paused or held back during an upgrade has only an
 // older one, which may not know the query. It gets a copy under a name that Run never writes, and that the next agent
 // to be installed tidies away.
-func findReader(files *sftp.Client, agent Source) (string, error) {
+func (h *Host) findReader(files *sftp.Client, agent Source) (string, error) {
 	present := func(name string) bool {
 		info, err := files.Stat(inInbox(name))
 		return err == nil && info.Size() == agent.Size
@@ -63,7 +63,7 @@ func findReader(files *sftp.Client, agent Source) (string, error) {
 	defer content.Close()
 	// Another reader may be sending its copy too, and whichever is named first serves both.
 	part := hostspec.AgentPrefix + rand.Text() + hostspec.PartSuffix
-	if err := write(files, part, content, agent.Size); err != nil {
+	if err := h.write(files, part, content, agent.Size); err != nil {
 		return "", err
 	}
 	if err := files.Rename(inInbox(part), inInbox(own)); err != nil {

@@ -37,14 +37,14 @@ func (h *Host) Run(ctx context.Context, agent Source, request hostspec.Request) 
 	var status hostspec.Status
 	attempt := func(files *sftp.Client) (err error) {
 		if agent.Open != nil {
-			err = deliver(files, name, agent)
+			err = h.deliver(files, name, agent)
 		} else if _, err = files.Stat(inInbox(name)); errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%w: the host no longer has that version", ErrAgentFailed)
 		}
 		if err != nil {
 			return err
 		}
-		if err := write(files, hostspec.RequestFile, bytes.NewReader(body), int64(len(body))); err != nil {
+		if err := h.write(files, hostspec.RequestFile, bytes.NewReader(body), int64(len(body))); err != nil {
 			return err
 		}
 		status, err = h.execute(command)

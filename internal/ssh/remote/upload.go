@@ -63,7 +63,7 @@ func FileSource(path string) (Source, error) {
 func (h *Host) Upload(ctx context.Context, blobs ...Source) error {
 	return h.call(ctx, func(files *sftp.Client) error {
 		for _, blob := range blobs {
-			if err := deliver(files, blob.SHA256+hostspec.BlobSuffix, blob); err != nil {
+			if err := h.deliver(files, blob.SHA256+hostspec.BlobSuffix, blob); err != nil {
 				return err
 			}
 		}
@@ -74,7 +74,7 @@ func (h *Host) Upload(ctx context.Context, blobs ...Source) error {
 func inInbox(name string) string { return path.Join(hostspec.Inbox, name) }
 
 // deliver gives a file its name only once it is whole, so a cut costs no more than the file that was on its way.
-func deliver(files *sftp.Client, name string, source Source) error {
+func (h *Host) deliver(files *sftp.Client, name string, source Source) error {
 	if info, err := files.Stat(inInbox(name)); err == nil {
 		if info.Size() == source.Size {
 			return nil
@@ -89,7 +89,7 @@ func deliver(files *sftp.Client, name string, source Source) error {
 	}
 	defer content.Close()
 	part := name + hostspec.PartSuffix
-	if err := write(files, part, content, source.Size); err != nil {
+	if err := h.write(files, part, content, source.Size); err != nil {
 		return err
 	}
 	if err := files.Rename(inInbox(part), inInbox(name)); err != nil {
@@ -98,12 +98,12 @@ func deliver(files *sftp.Client, name string, source Source) error {
 	return nil
 }
 
-func write(files *sftp.Client, name string, content io.Reader, size int64) error {
+func (h *Host) write(files *sftp.Client, name string, content io.Reader, size int64) error {
 	file, err := create(files, name)
 	if err != nil {
 		return fmt.Errorf("creating %s in the login's home directory: %w", inInbox(name), err)
 	}
-	sent, err := send(file, content, size)
+	sent, err := h.send(file, content, size)
 	if err = errors.Join(err, file.Close()); err == nil && sent == size {
 		return nil
 	}
@@ -128,24 +128,25 @@ func create(files *sftp.Client, name string) (*sftp.File, error) {
 	return files.OpenFile(inInbox(name), flags)
 }
 
-func send(file *sftp.File, content io.Reader, size int64) (sent int64, err error) {
+func (h *Host) send(file *sftp.File, content io.Reader, size int64) (sent int64, err error) {
 	if size < packetBytes {
 		// Most files are small, and need neither goroutines nor a whole packet's buffer.
 		return io.Copy(struct{ io.Writer }{file}, io.LimitReader(content, size+1))
 	}
-	depth, release := pipeline(size)
+	depth, release := h.pipeline(size)
 	defer release()
 	return file.ReadFromWithConcurrency(content, depth)
 }
 
 // pipeline says how many writes of one upload may be in flight.
-func pipeline(size int64) (depth int, release func()) {
+func (h *Host) pipeline(size int64) (depth int, release func()) {
 	packets := int(min(size/packetBytes+1, widePipeline))
 	if packets > narrowPipeline {
 		select {
 		case wideUploads <- struct{}{}:
 			return packets, func() { <-wideUploads }
 		case <-time.After(widePatience):
+		case <-h.closed: // As it is once the call's context ends. The first write then fails.
 		}
 	}
 	return min(packets, narrowPipeline), func() {}

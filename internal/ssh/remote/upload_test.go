@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/pkg/sftp"
@@ -60,12 +62,56 @@ func TestHungUploadsBlockNoOther(t *testing.T) {
 		hung.Go(func() { assert.Error(t, conn.Upload(ctx, blob)) })
 	}
 	require.Eventually(t, func() bool { return len(wideUploads) == maxWideUploads }, time.Minute, time.Millisecond)
-	depth, _ := pipeline(blob.Size)
+	other := newFixture(t, answering, simhost.Knobs{}).dial()
+	depth, _ := other.pipeline(blob.Size)
 	assert.Equal(t, narrowPipeline, depth)
-	assert.NoError(t, newFixture(t, answering, simhost.Knobs{}).dial().Upload(t.Context(), blob))
+	assert.NoError(t, other.Upload(t.Context(), blob))
 	cancel()
 	hung.Wait()
 	assert.Empty(t, wideUploads)
+}
+
+func TestUploadWaitsForAPlaceNoLongerThanItsCallLasts(t *testing.T) {
+	defer func(places chan struct{}) { wideUploads = places }(wideUploads)
+	for _, want := range []error{context.Canceled, ErrCut} {
+		synctest.Test(t, func(t *testing.T) {
+			wideUploads = make(chan struct{}) // It has no place to give.
+			host := hostInMemory(t)
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			result := make(chan error, 1)
+			go func() { result <- host.Upload(ctx, randomSource(1<<20)) }()
+			synctest.Wait()
+			require.Empty(t, result)
+
+			if errors.Is(want, ErrCut) {
+				host.Close()
+			} else {
+				cancel()
+			}
+			synctest.Wait()
+			assert.Len(t, result, 1, "the upload still waits")
+			assert.ErrorIs(t, <-result, want)
+		})
+	}
+}
+
+// hostInMemory is for synctest. As on a real host, its SFTP session ends with its connection.
+func hostInMemory(t *testing.T) *Host {
+	conn, _ := pipeToHost(false)
+	host, err := logIn(t.Context(), conn, Target{}, newSigner())
+	require.NoError(t, err)
+	ours, theirs := net.Pipe()
+	var server sync.WaitGroup
+	server.Go(func() { _ = sftp.NewRequestServer(theirs, sftp.InMemHandler()).Serve() })
+	server.Go(func() {
+		<-host.Closed()
+		_ = theirs.Close()
+	})
+	t.Cleanup(server.Wait)
+	t.Cleanup(host.Close)
+	host.files = func() (*sftp.Client, error) { return sftp.NewClientPipe(ours, ours) }
+	return host
 }
 
 // BenchmarkUpload compares Upload with pkg/sftp's defaults, over a link with a round trip of 20 ms.
