@@ -3,8 +3,10 @@ package cli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -13,6 +15,9 @@ import (
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/statemachine"
 )
+
+// writesAtOnce is the only bound on the load that a request for many hosts puts on the API server: the client has no rate limit.
+const writesAtOnce = 16
 
 // annotations is a change to an object's annotations. A nil value removes one.
 type annotations map[string]*string
@@ -119,7 +124,8 @@ func (a *app) suited(s *selection, hosts []inventory.Host, r request) (suited []
 func (c *connection) submit(ctx context.Context, host inventory.Host, r request) error {
 	change := annotations{r.annotation: r.value}
 	if r.changesNode(host) {
-		if err := c.annotate(ctx, host.NodeObject, change); err != nil {
+		// A patch overwrites its object, and two hosts may point to one Node.
+		if err := c.annotate(ctx, host.NodeObject.DeepCopy(), change); err != nil {
 			return fmt.Errorf("the request is an annotation on its Node: %w", err)
 		}
 	}
@@ -132,7 +138,38 @@ func (c *connection) submit(ctx context.Context, host inventory.Host, r request)
 	return r.refusal(host)
 }
 
-// annotateHosts changes no host unless the request suits all that are named.
+// submission is what came of a request for one host.
+type submission struct {
+	needed bool
+	err    error
+}
+
+// submitAll returns at once, so that a command which is interrupted has already told of its first hosts.
+// Each host's channel gives one value, and until then its object must not be read.
+func (c *connection) submitAll(ctx context.Context, hosts []inventory.Host, r request) []chan submission {
+	results := make([]chan submission, len(hosts))
+	for i := range results {
+		results[i] = make(chan submission, 1)
+	}
+	go func() {
+		var group errgroup.Group
+		group.SetLimit(writesAtOnce)
+		for i, host := range hosts {
+			group.Go(func() error {
+				result := submission{needed: r.changes(host)}
+				if result.needed {
+					result.err = c.submit(ctx, host, r)
+				}
+				results[i] <- result
+				return nil
+			})
+		}
+	}()
+	return results
+}
+
+// annotateHosts changes no host unless the request suits all that are named. A write that fails stops no other,
+// so which hosts are changed does not depend on which write was first.
 func (a *app) annotateHosts(ctx context.Context, c *connection, s *selection, r request) error {
 	operator, err := c.installedOperator(ctx)
 	if err != nil {
@@ -145,16 +182,19 @@ func (a *app) annotateHosts(ctx context.Context, c *connection, s *selection, r 
 	if hosts, err = a.suited(s, hosts, r); err != nil {
 		return err
 	}
-	for _, host := range hosts {
-		changes := r.changes(host)
-		if !changes {
-			say(a.Out, "%s: %s, so there is nothing to do", host.Name, r.unchanged)
-		} else if err := c.submit(ctx, host, r); err != nil {
-			return fmt.Errorf("%s: %w", host.Name, err)
-		} else {
+	var failures []error
+	for i, pending := range c.submitAll(ctx, hosts, r) {
+		host, result := hosts[i], <-pending
+		switch {
+		case result.err != nil:
+			failures = append(failures, fmt.Errorf("%s: %w", host.Name, result.err))
+			continue
+		case result.needed:
 			say(a.Out, "%s: %s", host.Name, r.done)
+		default:
+			say(a.Out, "%s: %s, so there is nothing to do", host.Name, r.unchanged)
 		}
-		if delay := r.delay(host); delay != "" && (changes || r.value != nil) {
+		if delay := r.delay(host); delay != "" && (result.needed || r.value != nil) {
 			say(a.ErrOut, "%s %s", host.Name, delay)
 		}
 	}
@@ -168,7 +208,7 @@ func (a *app) annotateHosts(ctx context.Context, c *connection, s *selection, r 
 		say(a.ErrOut, "%s", all.Fleet.PatchHalt)
 	}
 	a.warnIfDown(operator)
-	return nil
+	return errors.Join(failures...)
 }
 
 // warnIfDown follows a request.

@@ -1,14 +1,19 @@
 package cli
 
 import (
+	"context"
+	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/crypto/ssh"
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
@@ -45,6 +50,62 @@ func TestOneBadHostChangesNone(t *testing.T) {
 	assert.Contains(t, w.fails("reboot", "win-a", "win-typo"), `"win-typo"`)
 	assert.Contains(t, w.fails("reboot", "win-a", "leaving"), "leaving: it is Deleting")
 	assert.NotContains(t, w.annotations(machine), names.RebootRequired)
+}
+
+// beforePatches has each patch wait for a function of the object's name, and fail if that does.
+func (w *world) beforePatches(before func(name string) error) {
+	w.WithWatch = interceptor.NewClient(w.WithWatch, interceptor.Funcs{
+		Patch: func(ctx context.Context, c client.WithWatch, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+			if err := before(object.GetName()); err != nil {
+				return err
+			}
+			return c.Patch(ctx, object, patch, options...)
+		},
+	})
+}
+
+func TestHostsAreWrittenSomeAtOnceAndReportedInOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t)
+		var want strings.Builder
+		for i := range writesAtOnce + 1 {
+			fmt.Fprintf(&want, "%s: patch requested\n", w.machine(fmt.Sprintf("win-%02d", i)).Name)
+		}
+		begun, first, rest := make(chan string, w.hosts), make(chan error), make(chan error)
+		w.beforePatches(func(name string) error {
+			if begun <- name; name == "win-00" {
+				return <-first
+			}
+			return <-rest
+		})
+		var out screen
+		exit := make(chan int)
+		go func() { exit <- w.run(t.Context(), &out, &out, "oc-winch", "patch", "--all") }()
+		synctest.Wait()
+		assert.Len(t, begun, writesAtOnce)
+		close(rest)
+		synctest.Wait()
+		assert.Len(t, begun, w.hosts, "a slow write holds up no other")
+		close(first)
+		assert.Zero(t, <-exit)
+		assert.Equal(t, want.String(), out.String())
+	})
+}
+
+func TestAWriteThatFailsStopsNoOther(t *testing.T) {
+	w := newWorld(t)
+	for _, name := range []string{"a-bad", "b", "c-bad", "d"} {
+		w.machine(name)
+	}
+	w.beforePatches(func(name string) error {
+		if strings.HasSuffix(name, "-bad") {
+			return errForbidden
+		}
+		return nil
+	})
+	failures := fmt.Sprintf("error: a-bad: %v\n  c-bad: %[1]v\n", errForbidden)
+	assert.Equal(t, "b: paused\nd: paused\n"+failures, w.fails("pause", "--all"))
+	assert.Equal(t, "d: already paused, so there is nothing to do\n"+failures, w.fails("pause", "a-bad", "d", "c-bad"))
 }
 
 func TestTheFleetIsPausedAndResumed(t *testing.T) {
