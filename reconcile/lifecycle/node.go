@@ -55,10 +55,17 @@ func (p *pass) syncNode(ctx context.Context, o *statemachine.Observation, step s
 	}
 	// The keys that have just left the Node leave the record in this pass's write, and need none of their own.
 	p.claimMarks()
-	if p.joined() && p.bearsMarks() && p.record.State != statemachine.Deleting {
-		p.record.Marks = marksOf(p.node).Without(p.record.Membership)
+	if p.bearsMarks() {
+		p.noteMarks()
 	}
 	return nil
+}
+
+// noteMarks keeps what people have put on the Node, for the day that it is deleted.
+func (p *pass) noteMarks() {
+	if p.joined() && p.record.State != statemachine.Deleting {
+		p.record.Marks = marksOf(p.node).Without(p.record.Membership)
+	}
 }
 
 // bearsMarks reports whether the Node is open or has got its marks back, so that people may remove one there. It goes by

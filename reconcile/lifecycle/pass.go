@@ -94,6 +94,10 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.followPool(ctx); err != nil {
 		return err
 	}
+	if p.node != nil && p.node.UID == p.record.Marks.Node {
+		// Not every step writes the Node.
+		p.noteMarks()
+	}
 	for range maxSteps {
 		o := p.observe()
 		step := statemachine.Next(p.record.State, o)

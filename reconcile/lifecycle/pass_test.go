@@ -227,6 +227,17 @@ func TestCordonThatWasPutBackCanBeLiftedBeforeTheNodeOpens(t *testing.T) {
 	require.Empty(t, r.node().Spec)
 }
 
+func TestCordonThatIsLiftedJustBeforeADrainIsNotPutBack(t *testing.T) {
+	r := newRig(t).editNode(func(node *corev1.Node) { node.Spec.Unschedulable = true }).run()
+	r.annotate(names.RebootRequired, "true").runUntil(statemachine.Drain)
+	<-r.ended
+	r.startOperator(r.controller.Ledger.Status())
+	r.editNode(func(node *corev1.Node) { node.Spec.Unschedulable = false }).runUntil(statemachine.Plan)
+	<-r.ended
+	r.registerAgain().annotate(names.RebootRequired, "false").failOver().heartbeat().run()
+	require.Empty(t, r.node().Spec)
+}
+
 func TestMarksOutlastAWriteThatLandsOnTheNextNode(t *testing.T) {
 	r := newRig(t).editNode(func(node *corev1.Node) { node.Spec.Unschedulable = true }).run()
 	r.editNode(func(node *corev1.Node) { delete(node.Annotations, names.State) })
