@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/winch-operator/winch/internal/host/record"
 	"github.com/winch-operator/winch/internal/names"
 	"github.com/winch-operator/winch/internal/spec/render"
@@ -299,11 +301,25 @@ func (w *world) uncordon(h *host) {
 		w.after(retryTime, func() { w.uncordon(h) })
 		return
 	}
-	w.pending--
 	w.say(h, "*** uncordoned by someone else")
 	w.oracle.meddled(h)
 	h.node.cordoned, h.node.byWinch = false, false
 	w.changed(h)
+	lifted := h.node.uid
+	w.after(0, func() { w.uncordonSuccessor(h, lifted) })
+}
+
+// uncordonSuccessor is for a Node that is deleted before any operator has seen its cordon lifted. The next Node gets
+// that cordon back, and the administrator lifts it again.
+func (w *world) uncordonSuccessor(h *host, lifted types.UID) {
+	switch {
+	case w.operator == nil:
+		w.after(time.Second, func() { w.uncordonSuccessor(h, lifted) })
+	case h.node.uid != lifted:
+		w.uncordon(h)
+	default:
+		w.pending--
+	}
 }
 
 // release changes what all pools share, or one pool's own settings.

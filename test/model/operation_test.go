@@ -122,6 +122,7 @@ func (d nodeDrain) Run(ctx context.Context, _ bool) error {
 
 func (d nodeDrain) Check(context.Context, bool) error {
 	if d.h.node.pods {
+		d.op.oracle.latePodFound(d.h)
 		return drain.ErrNotEmpty
 	}
 	return nil

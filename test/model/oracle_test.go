@@ -249,6 +249,11 @@ func (o *oracle) operatorLost() {
 	}
 }
 
+// latePodFound takes the second look at a drained node for the start of the destructive step, whose order is stored by then.
+func (o *oracle) latePodFound(h *host) {
+	h.history.touched = h.history.touched || h.node.byWinch && h.history.emptied
+}
+
 func (o *oracle) restarted(h *host) {
 	h.history.unreported, h.history.unprobed, h.history.probeRefused = true, true, false
 }
