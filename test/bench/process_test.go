@@ -77,7 +77,9 @@ func (w *world) newScraper() scraper {
 }
 
 func (s scraper) sum(name string, labels model.LabelSet) float64 {
-	total, err := s.Sum(s.b.Context(), name, labels)
+	metrics, err := s.Scrape(s.b.Context())
+	s.must(err)
+	total, err := metrics.Sum(name, labels)
 	s.must(err)
 	return total
 }

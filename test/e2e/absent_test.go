@@ -95,11 +95,15 @@ func (f *heldFleet) awaitQuiet() {
 	passes := func() float64 {
 		// A replica counts from when it leads.
 		var total float64
-		f.await("the operator to lead", func() (err error) {
-			if total, err = f.scraper.Sum(f.t.Context(), "controller_runtime_reconcile_total", model.LabelSet{"controller": "lifecycle"}); err == nil && total == 0 {
+		f.await("the operator to lead", func() error {
+			metrics, err := f.scraper.Scrape(f.t.Context())
+			if err != nil {
+				return err
+			}
+			if total, err = metrics.Sum("controller_runtime_reconcile_total", model.LabelSet{"controller": "lifecycle"}); err == nil && total == 0 {
 				return errors.New("it has looked at no host")
 			}
-			total, err = f.scraper.Sum(f.t.Context(), "controller_runtime_reconcile_total", nil)
+			total, err = metrics.Sum("controller_runtime_reconcile_total", nil)
 			return err
 		})
 		return total

@@ -115,13 +115,15 @@ func checkMonitoring(w world) {
 	kubectl("wait --for create --timeout 3m servicemonitor/windows-exporter prometheusrule/winch")
 	scraper, err := w.NewScraper(t.Context())
 	require.NoError(t, err)
-	ready, err := scraper.Sum(t.Context(), "winch_hosts", model.LabelSet{"pool": "default", "reason": "UpToDate", "state": "Ready"})
+	metrics, err := scraper.Scrape(t.Context())
+	require.NoError(t, err)
+	ready, err := metrics.Sum("winch_hosts", model.LabelSet{"pool": "default", "reason": "UpToDate", "state": "Ready"})
 	require.NoError(t, err)
 	assert.InDelta(t, 1, ready, 0)
 	manual, err := os.ReadFile(filepath.Join(tools.Root(), "docs", "monitoring.md"))
 	require.NoError(t, err)
 	for _, documented := range regexp.MustCompile(`winch_\w+`).FindAllString(string(manual), -1) {
-		_, err := scraper.Sum(t.Context(), documented, nil)
+		_, err := metrics.Sum(documented, nil)
 		assert.NoError(t, err)
 	}
 

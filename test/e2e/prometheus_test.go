@@ -35,17 +35,7 @@ scrape_configs:
 func checkPrometheus(w world, host *sandbox.Host) {
 	program, dir := tools.Path(w.t, "prometheus"), w.t.TempDir()
 	kubectl := func(args ...string) string { return w.kubectl(append(args, "-n", sandbox.Namespace)...) }
-	write := func(name, content string) {
-		w.must(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		w.must(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
-	}
-	// The pod has this Secret mounted under /tmp.
-	for name, content := range w.secretNamed(sandbox.Namespace, "winch-metrics-tls").Data {
-		write("k8s-metrics-server/serving-certs/"+name, string(content))
-	}
-	kubectl("set", "env", "deployment/winch", "--containers=winch", "TMPDIR="+dir)
-	w.Operator.Stop()
-	w.must(w.Operator.Start(w.t.Context()))
+	write := func(name, content string) { w.must(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)) }
 
 	var scrape monitoringv1.Endpoint
 	w.must(json.Unmarshal([]byte(kubectl("get", "servicemonitor", "winch-metrics", "-o", "jsonpath={.spec.endpoints[0]}")), &scrape))

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +43,11 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 	if err := s.admitPod(ctx, deployment.Spec.Template); err != nil {
 		return nil, nil, err
 	}
+	tmp := s.Path(internalsDir + "/" + o.name + "-tmp")
+	if err := s.mountSecrets(ctx, spec, tmp); err != nil {
+		return nil, nil, err
+	}
+	env = []string{"TMPDIR=" + tmp}
 	container := spec.Containers[0]
 	var references []string
 	for _, variable := range container.Env {
@@ -75,6 +81,28 @@ func (o *Operator) pod(ctx context.Context) (args, env []string, err error) {
 		args = append(args, "--operator-version="+version)
 	}
 	return args, env, nil
+}
+
+// mountSecrets writes to a directory the Secrets that a pod mounts under /tmp. Like a kubelet, it waits for them.
+func (s *Sandbox) mountSecrets(ctx context.Context, pod corev1.PodSpec, tmp string) error {
+	for _, mount := range pod.Containers[0].VolumeMounts {
+		volume := pod.Volumes[slices.IndexFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })]
+		path, underTmp := strings.CutPrefix(mount.MountPath, "/tmp/")
+		if volume.Secret == nil || !underTmp {
+			continue
+		}
+		var secret corev1.Secret
+		err := s.Await(ctx, "the Secret of volume "+volume.Name, func(ctx context.Context) error {
+			return s.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: volume.Secret.SecretName}, &secret)
+		})
+		if err == nil {
+			err = writeFiles(filepath.Join(tmp, path), secret.Data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // restrictPods has the API server enforce its strictest Pod Security level in the operator's namespace.

@@ -3,11 +3,12 @@ package sandbox
 import (
 	"context"
 	"crypto/tls"
-	"errors"
+	"crypto/x509"
 	"fmt"
 	"net/http"
 	"strings"
 
+	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 )
@@ -15,6 +16,7 @@ import (
 // Scraper reads the first replica's metrics with the rights that Prometheus has.
 type Scraper struct {
 	url, token string
+	transport  *http.Transport
 }
 
 // NewScraper makes a ServiceAccount for a scraper. It can be called once.
@@ -33,29 +35,45 @@ func (s *Sandbox) NewScraper(ctx context.Context) (Scraper, error) {
 		return Scraper{}, err
 	}
 	token, err := s.Kubectl(ctx, nil, "create", "token", "scraper")
-	return Scraper{url: "https://" + s.Operator.MetricsAddress.String() + "/metrics", token: strings.TrimSpace(token)}, err
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(s.ServiceCA.PEM())
+	return Scraper{
+		url: "https://" + s.Operator.MetricsAddress.String() + "/metrics", token: strings.TrimSpace(token),
+		transport: &http.Transport{
+			TLSClientConfig:   &tls.Config{RootCAs: roots, ServerName: "winch-metrics." + Namespace + ".svc"},
+			DisableKeepAlives: true, DisableCompression: true,
+		},
+	}, err
+}
+
+// Metrics are those of one scrape, by name.
+type Metrics map[string]*dto.MetricFamily
+
+// Scrape reads all metrics once.
+func (s Scraper) Scrape(ctx context.Context) (Metrics, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+s.token)
+	response, err := s.transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("/metrics says %s", response.Status)
+	}
+	parser := expfmt.NewTextParser(model.UTF8Validation)
+	return parser.TextToMetricFamilies(response.Body)
 }
 
 // Sum adds up the series of a metric that have all the given labels. A metric that does not exist is an error.
-func (s Scraper) Sum(ctx context.Context, name string, labels model.LabelSet) (total float64, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.url, nil)
-	if err != nil {
-		return 0, err
+func (m Metrics) Sum(name string, labels model.LabelSet) (total float64, err error) {
+	if m[name] == nil {
+		return 0, fmt.Errorf("there is no metric %s", name)
 	}
-	request.Header.Set("Authorization", "Bearer "+s.token)
-	// Outside a pod, the certificate is a self-signed one.
-	response, err := (&http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return 0, err
-	}
-	defer response.Body.Close()
-
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(response.Body)
-	if err != nil || families[name] == nil {
-		return 0, errors.Join(fmt.Errorf("the answer, %s, has no metric %s", response.Status, name), err)
-	}
-	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, families[name])
+	samples, err := expfmt.ExtractSamples(&expfmt.DecodeOptions{}, m[name])
 	for _, sample := range samples {
 		if has := model.LabelSet(sample.Metric); has.Merge(labels).Equal(has) {
 			total += float64(sample.Value)

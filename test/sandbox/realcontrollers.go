@@ -8,7 +8,6 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"os"
-	"path/filepath"
 
 	configv1 "github.com/openshift/api/config/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -90,9 +89,5 @@ func (s *Sandbox) dryRun(ctx context.Context, documents []byte) error {
 
 func (s *Sandbox) writeServingFiles(dir string, address netip.Addr) error {
 	pair := s.ServiceCA.Server([]string{"localhost"}, address.AsSlice())
-	err := os.MkdirAll(dir, 0o700)
-	for name, content := range map[string][]byte{"tls.crt": pair.Certificate, "tls.key": pair.Key, "ca.crt": s.ServiceCA.PEM()} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o600))
-	}
-	return err
+	return writeFiles(dir, map[string][]byte{"tls.crt": pair.Certificate, "tls.key": pair.Key, "ca.crt": s.ServiceCA.PEM()})
 }
