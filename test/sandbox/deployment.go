@@ -22,6 +22,7 @@ import (
 
 	"github.com/winch-operator/winch/test/sandbox/controllers"
 	"github.com/winch-operator/winch/test/sandbox/controlplane"
+	"github.com/winch-operator/winch/test/sandbox/process"
 )
 
 func (s *Sandbox) deployment(ctx context.Context) (*appsv1.Deployment, error) {
@@ -96,7 +97,7 @@ func (s *Sandbox) mountSecrets(ctx context.Context, pod corev1.PodSpec, tmp stri
 			return s.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: volume.Secret.SecretName}, &secret)
 		})
 		if err == nil {
-			err = writeFiles(filepath.Join(tmp, path), secret.Data)
+			err = process.WriteFiles(filepath.Join(tmp, path), secret.Data)
 		}
 		if err != nil {
 			return err

@@ -41,7 +41,7 @@ func (s *Sandbox) NewScraper(ctx context.Context) (Scraper, error) {
 		url: "https://" + s.Operator.MetricsAddress.String() + "/metrics", token: strings.TrimSpace(token),
 		transport: &http.Transport{
 			TLSClientConfig:   &tls.Config{RootCAs: roots, ServerName: "winch-metrics." + Namespace + ".svc"},
-			DisableKeepAlives: true, DisableCompression: true,
+			DisableKeepAlives: true,
 		},
 	}, err
 }

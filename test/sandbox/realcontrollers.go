@@ -16,6 +16,7 @@ import (
 
 	"github.com/winch-operator/winch/test/sandbox/controllers"
 	"github.com/winch-operator/winch/test/sandbox/controlplane"
+	"github.com/winch-operator/winch/test/sandbox/process"
 )
 
 const (
@@ -89,5 +90,5 @@ func (s *Sandbox) dryRun(ctx context.Context, documents []byte) error {
 
 func (s *Sandbox) writeServingFiles(dir string, address netip.Addr) error {
 	pair := s.ServiceCA.Server([]string{"localhost"}, address.AsSlice())
-	return writeFiles(dir, map[string][]byte{"tls.crt": pair.Certificate, "tls.key": pair.Key, "ca.crt": s.ServiceCA.PEM()})
+	return process.WriteFiles(dir, map[string][]byte{"tls.crt": pair.Certificate, "tls.key": pair.Key, "ca.crt": s.ServiceCA.PEM()})
 }

@@ -160,11 +160,3 @@ func (s *Sandbox) writeFile(name string, content []byte) error {
 	}
 	return os.Rename(s.Path(name+".new"), s.Path(name))
 }
-
-func writeFiles(dir string, files map[string][]byte) error {
-	err := os.MkdirAll(dir, 0o700)
-	for name, content := range files {
-		err = errors.Join(err, os.WriteFile(filepath.Join(dir, name), content, 0o600))
-	}
-	return err
-}

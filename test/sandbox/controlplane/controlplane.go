@@ -184,8 +184,7 @@ func (c *ControlPlane) start(program string, args []string) (*process.Process, e
 func (c *ControlPlane) writeFiles() error {
 	serving := c.CA.Server([]string{"localhost"}, c.address.Addr().AsSlice())
 	toKubelets := c.CA.Client("system:kube-apiserver", "system:masters")
-	err := os.MkdirAll(c.config.Dir, 0o700)
-	for name, content := range map[string][]byte{
+	return process.WriteFiles(c.config.Dir, map[string][]byte{
 		"ca.crt":             c.CA.PEM(),
 		"serving.crt":        serving.Certificate,
 		"serving.key":        serving.Key,
@@ -194,10 +193,7 @@ func (c *ControlPlane) writeFiles() error {
 		"tokens.key":         pki.NewKeyPEM(),
 		"audit.yaml":         []byte(auditPolicy),
 		"egress.yaml":        []byte(egressPolicy + "'" + c.config.ServiceSocket + "'\n"),
-	} {
-		err = errors.Join(err, os.WriteFile(c.path(name), content, 0o600))
-	}
-	return err
+	})
 }
 
 func (c *ControlPlane) path(name string) string { return filepath.Join(c.config.Dir, name) }
