@@ -8,7 +8,9 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/asn1"
 	"encoding/pem"
+	"math/big"
 	"net"
 	"time"
 
@@ -31,7 +33,11 @@ type Pair struct{ Certificate, Key []byte }
 // NewAuthority makes a self-signed authority.
 func NewAuthority(name string) *Authority {
 	key := newKey()
-	return &Authority{must(cert.NewSelfSignedCACert(cert.Config{CommonName: name}, key)), key}
+	for {
+		if certificate := must(cert.NewSelfSignedCACert(cert.Config{CommonName: name}, key)); wineVerifies(certificate) {
+			return &Authority{certificate, key}
+		}
+	}
 }
 
 // PEM is the authority's own certificate.
@@ -63,11 +69,22 @@ func (a *Authority) Sign(template *x509.Certificate, key crypto.PublicKey, lifet
 	template.NotBefore = time.Now().Add(-time.Minute)
 	template.NotAfter = time.Now().Add(lifetime)
 	template.KeyUsage = x509.KeyUsageDigitalSignature
-	der, err := x509.CreateCertificate(rand.Reader, template, a.certificate, key, a.key)
-	if err != nil {
-		return nil, err
+	for {
+		der, err := x509.CreateCertificate(rand.Reader, template, a.certificate, key, a.key)
+		if err != nil {
+			return nil, err
+		}
+		if certificate, err := x509.ParseCertificate(der); err != nil || wineVerifies(certificate) {
+			return encode(der), err
+		}
 	}
-	return encode(der), nil
+}
+
+// wineVerifies is false for one signature in 128: Wine 8 rejects a good one if either half starts with a zero byte.
+func wineVerifies(certificate *x509.Certificate) bool {
+	var signature struct{ R, S *big.Int }
+	must(asn1.Unmarshal(certificate.Signature, &signature))
+	return len(signature.R.Bytes()) == 32 && len(signature.S.Bytes()) == 32
 }
 
 // NewKeyPEM makes a private key.
